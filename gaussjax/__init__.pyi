@@ -1,0 +1,15 @@
+from . import data as data
+from . import models as models
+from . import nn as nn
+from . import train as train
+from .audit.result import ShiftSensitivity as ShiftSensitivity
+from .audit.shifts import shift_sensitivity as shift_sensitivity
+from .ops.basis import filter_bank as filter_bank
+from .ops.fft import fft_convolve as fft_convolve
+from .ops.filters import gaussian_filter as gaussian_filter
+from .ops.layer import dense_kernel as dense_kernel
+from .ops.layer import gauss_conv as gauss_conv
+from .ops.resample import gaussian_downsample as gaussian_downsample
+from .ops.resample import gaussian_upsample as gaussian_upsample
+from .ops.taps import gaussian_taps as gaussian_taps
+from .ops.warps import shift as shift

@@ -1,0 +1,1 @@
+"""Pure functions: borders, axis maps, filter banks, the layer and resampling."""
