@@ -1,0 +1,1 @@
+"""The stability of any `predict` function."""

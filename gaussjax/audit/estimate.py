@@ -1,0 +1,35 @@
+"""Rates, with 95% intervals."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+_Z = 1.959963984540054
+
+
+class Estimate(NamedTuple):
+    """A rate and its 95% interval, as fractions."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def over_images(cls, rates: np.ndarray) -> Self:
+        """Averages one rate in [0, 1] for each image, with Wilson's interval.
+
+        The shifts of one image are not independent, so the sample size is that of the coin flips
+        whose mean would vary as much. For rates of 0 or 1 it is the number of images.
+        """
+        rates = np.asarray(rates, np.float64)
+        mean, variance = float(rates.mean()), float(rates.var())
+        size = len(rates) * (mean * (1 - mean) / variance if np.ptp(rates) > 0 else 1)
+        pull = _Z**2 / size
+        centre = (mean + pull / 2) / (1 + pull)
+        reach = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
+        low, high = max(centre - reach, 0.0), min(centre + reach, 1.0)
+        return cls(mean, min(low, mean), max(high, mean))
+
+    def __str__(self) -> str:
+        return f"{self.value:.2%} ({100 * self.low:.2f}–{100 * self.high:.2f})"

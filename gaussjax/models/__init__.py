@@ -1,0 +1,8 @@
+"""One residual network, and the presets that name its variants."""
+
+from gaussjax.models.architecture import Architecture
+from gaussjax.models.folding import fold_batch_norm
+from gaussjax.models.presets import PRESETS, create, resolve
+from gaussjax.models.resnet import ResNet
+
+__all__ = ["PRESETS", "Architecture", "ResNet", "create", "fold_batch_norm", "resolve"]

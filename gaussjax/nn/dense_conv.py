@@ -1,0 +1,68 @@
+"""An ordinary convolution, with this library's borders and sampling grid."""
+
+import itertools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jax import lax
+
+from gaussjax.ops.arguments import spatial_axes
+from gaussjax.ops.borders import Mode, check_mode, extend
+
+
+class DenseConv(nnx.Conv):
+    """A square 2-D `nnx.Conv` that takes any border rule and samples at 0, stride, 2 · stride...
+
+    Flax's `SAME` starts at 1 when the stride is 2, off the grid of `GaussConv` and `Subsample`.
+    Other keywords go to `nnx.Conv`.
+    """
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        size: int,
+        *,
+        mode: Mode = "constant",
+        **options: Any,
+    ) -> None:
+        check_mode(mode)
+        self.mode = mode
+        self.margins = ((size - 1) // 2, size // 2)
+        super().__init__(
+            in_features,
+            out_features,
+            (size, size),
+            padding=(self.margins if mode == "constant" else (0, 0),) * 2,
+            conv_general_dilated=_convolve,
+            **options,
+        )
+
+    def __call__(self, inputs: jax.Array, out_sharding: Any = None) -> jax.Array:
+        if self.mode != "constant":
+            for axis in spatial_axes(inputs, 2):
+                inputs = extend(inputs, axis, *self.margins, self.mode)
+        return super().__call__(inputs, out_sharding)
+
+
+def _convolve(
+    x: jax.Array, kernel: jax.Array, strides: Any, padding: Any, **options: Any
+) -> jax.Array:
+    """Runs XLA's convolution, except where a matrix product of patches is far faster on a CPU.
+
+    That is on maps smaller than the kernel, and for 1×1 kernels, whose gradient is slow.
+    """
+    size = kernel.shape[0]
+    plain = options["feature_group_count"] == 1 and set(options["rhs_dilation"]) == {1}
+    if not plain or 1 < size <= min(x.shape[1:3]):
+        return lax.conv_general_dilated(x, kernel, strides, padding, **options)
+    x = jnp.pad(x, ((0, 0), *padding, (0, 0)))
+    rows, columns = x.shape[1] - size + 1, x.shape[2] - size + 1
+    patches = [
+        x[:, i : i + rows : strides[0], j : j + columns : strides[1]]
+        for i, j in itertools.product(range(size), repeat=2)
+    ]
+    matrix = kernel.reshape(-1, kernel.shape[-1])
+    return jnp.matmul(jnp.concatenate(patches, -1), matrix, precision=options["precision"])

@@ -1,0 +1,3 @@
+from .loop import fit as fit
+from .recipe import Recipe as Recipe
+from .run import Run as Run

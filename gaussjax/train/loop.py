@@ -1,0 +1,114 @@
+"""The one training loop."""
+
+import dataclasses
+import math
+import os
+import time
+from collections.abc import Iterable
+
+import jax
+import numpy as np
+from flax import nnx
+from rich.console import Console
+from rich.progress import track
+from rich.text import Text
+
+from gaussjax.data import Dataset
+from gaussjax.models import Architecture, ResNet
+from gaussjax.train.recipe import Recipe
+from gaussjax.train.run import Run
+from gaussjax.train.step import State, Step, initial_state, make_optimizer, make_step, with_state
+from gaussjax.train.validation import split_rows, validate
+
+
+def fit(
+    spec: Architecture,
+    data: Dataset,
+    recipe: Recipe,
+    folder: str | os.PathLike,
+    *,
+    name: str = "model",
+    source: str | None = None,
+    quiet: bool = False,
+) -> Run:
+    """Trains a network in a run folder, or resumes it there from its last whole epoch.
+
+    Args:
+        spec: The network. Its classes and channels are taken from `data`.
+        data: The training set, of which `recipe` holds some out for validation.
+        recipe: How to train.
+        folder: A new or empty folder, or that of a run with the same settings and data.
+        name: What to call the model in reports.
+        source: How `gaussjax.data.load` finds the data again, for `gaussjax audit`.
+        quiet: Whether to hide the progress bar and the line for each epoch.
+    """
+    spec = dataclasses.replace(spec, num_classes=data.num_classes, in_channels=data.images.shape[3])
+    training_rows, validation_rows = split_rows(len(data), recipe)
+    steps = len(training_rows) // recipe.batch_size
+    nnx.eval_shape(lambda: ResNet(spec, rngs=nnx.Rngs(0)))  # a bad setting must not claim a folder
+    settings = {
+        "architecture": dataclasses.asdict(spec),
+        "recipe": dataclasses.asdict(recipe),
+        "data": {"images": len(data), "data_fingerprint": data.fingerprint()},
+    }
+    about = {"model": name, "data": data.name, "source": source}
+    console = Console(stderr=True, quiet=quiet, highlight=False)
+
+    with Run.claim(folder, settings, about) as run:
+        history = run.history
+        run.export_history(history)
+        if len(history) == recipe.epochs:
+            return run
+        model = ResNet(spec, rngs=nnx.Rngs(recipe.seed))
+        optimizer = make_optimizer(recipe, steps * recipe.epochs)
+        if history:
+            console.print(Text(f"{name}: resuming after epoch {len(history)}"))
+            state = run.restore(initial_state(model, optimizer))
+        else:
+            model.standardize.fit(data.images[training_rows[:10_000]])
+            state = initial_state(model, optimizer)
+        step, held_out = make_step(model, optimizer), data.take(validation_rows)
+
+        for epoch in range(len(history) + 1, recipe.epochs + 1):
+            started, title = time.perf_counter(), f"{name} epoch {epoch}/{recipe.epochs}"
+            order = np.random.default_rng([recipe.seed, epoch]).permutation(training_rows)
+            batches = order[: steps * recipe.batch_size].reshape(steps, -1)
+            bar = track(
+                batches, title, console=console, transient=True, disable=not console.is_terminal
+            )
+            state, metrics = _train_epoch(step, state, data, bar)
+            metrics |= validate(with_state(model, state), held_out, recipe)
+            history.append({"epoch": epoch, **metrics, "seconds": time.perf_counter() - started})
+            run.save(state, history)
+            console.print(Text(f"{title}: {_describe(history[-1])}"), soft_wrap=True)
+        return run
+
+
+def _train_epoch(
+    step: Step, state: State, data: Dataset, batches: Iterable[np.ndarray]
+) -> tuple[State, dict]:
+    metrics: list[dict[str, jax.Array]] = []
+    for rows in batches:
+        state, latest = step(state, data.images[rows], data.labels[rows])
+        # Waiting for the step before keeps the device busy and the progress bar truthful.
+        if metrics:
+            _check_loss(metrics[-1]["loss"])
+        metrics.append(latest)
+    _check_loss(metrics[-1]["loss"])
+    means = {name: np.mean(jax.device_get([m[name] for m in metrics])) for name in metrics[0]}
+    return state, {f"train_{name}": float(value) for name, value in means.items()}
+
+
+def _check_loss(loss: jax.Array) -> None:
+    if not math.isfinite(loss):
+        raise ValueError(
+            f"The loss became {float(loss)}; the last checkpoint is intact. "
+            "Train in a new folder with a lower learning_rate."
+        )
+
+
+def _describe(metrics: dict) -> str:
+    return (
+        f"loss {metrics['train_loss']:.3f}, validation error {metrics['validation_error']:.1%}, "
+        f"Δ1 {metrics['validation_delta1']['value']:.1%}, {metrics['seconds']:.0f} s"
+    )
