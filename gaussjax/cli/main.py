@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import tyro
 
 from gaussjax.cli.audit import Audit
+from gaussjax.cli.bench import Bench
 from gaussjax.cli.compare import Compare
 from gaussjax.cli.demo import Demo
 from gaussjax.cli.process import prepare_process
@@ -16,7 +17,7 @@ def main(args: Sequence[str] | None = None) -> None:
     """Runs a command. A user's mistake ends it with one line and a non-zero status."""
     try:
         command = tyro.cli(
-            Demo | Train | Compare | Audit,  # type: ignore[call-overload]
+            Demo | Train | Compare | Audit | Bench,  # type: ignore[call-overload]
             prog="gaussjax",
             description="Measure and fix the shift sensitivity of vision models.",
             args=args,

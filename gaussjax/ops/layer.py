@@ -34,6 +34,10 @@ _PLANS: dict[str, Callable[[jax.Array, jax.Array, Basis, Job], jax.Array]] = {
 METHODS = ("auto", *_PLANS)
 
 
+class InapplicableMethodError(ValueError):
+    """The plan that was asked for cannot compute this layer within tolerance."""
+
+
 def gauss_conv(
     x: ArrayLike,
     weights: ArrayLike,
@@ -122,7 +126,7 @@ def _run(x: jax.Array, weights: jax.Array, basis: Basis, job: Job, method: str) 
     if method == "auto":
         method = choice.layer_method(x.shape, weights.shape, possible, job)
     elif method not in possible:
-        raise ValueError(
+        raise InapplicableMethodError(
             f"method {method!r} cannot compute this layer; use auto, {', '.join(possible)}."
         )
     y = _PLANS[method](x, weights.astype(dtype), basis, job)

@@ -42,6 +42,7 @@ def fit(
         source: How `gaussjax.data.load` finds the data again, for `gaussjax audit`.
         quiet: Whether to hide the progress bar and the line for each epoch.
     """
+    recipe.check()
     spec = dataclasses.replace(spec, num_classes=data.num_classes, in_channels=data.images.shape[3])
     training_rows, validation_rows = split_rows(len(data), recipe)
     steps = len(training_rows) // recipe.batch_size
@@ -76,7 +77,7 @@ def fit(
             bar = track(
                 batches, title, console=console, transient=True, disable=not console.is_terminal
             )
-            state, metrics = _train_epoch(step, state, data, bar)
+            state, metrics = train_epoch(step, state, data, bar)
             metrics |= validate(with_state(model, state), held_out, recipe)
             history.append({"epoch": epoch, **metrics, "seconds": time.perf_counter() - started})
             run.save(state, history)
@@ -84,9 +85,10 @@ def fit(
         return run
 
 
-def _train_epoch(
+def train_epoch(
     step: Step, state: State, data: Dataset, batches: Iterable[np.ndarray]
 ) -> tuple[State, dict]:
+    """Takes a step on each batch of rows, and returns the state and the mean metrics."""
     metrics: list[dict[str, jax.Array]] = []
     for rows in batches:
         state, latest = step(state, data.images[rows], data.labels[rows])

@@ -1,0 +1,1 @@
+"""Benchmarks: each suite yields races, in which rivals are timed in turn."""
