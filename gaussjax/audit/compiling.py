@@ -29,10 +29,10 @@ def compile_pass(run: Pass, predict: Predict, batch: jax.ShapeDtypeStruct) -> Ca
         model.eval()
         graph, state = nnx.split(model)
         return functools.partial(_run_module, run, graph, state)
-    flax_errors = sys.modules.get("flax.errors")
+    mutation: Any = getattr(sys.modules.get("flax.errors"), "TraceContextError", ())
     try:
         return _compile_function(functools.partial(run, predict), batch)
-    except flax_errors.TraceContextError if flax_errors else () as error:
+    except mutation as error:
         raise ValueError(
             "predict changes a model's state, so the model is probably in training mode; "
             "call model.eval() first, or pass the model itself."

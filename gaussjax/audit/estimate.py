@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 _Z = 1.959963984540054
 
@@ -16,13 +17,13 @@ class Estimate(NamedTuple):
     high: float
 
     @classmethod
-    def over_images(cls, rates: np.ndarray) -> Self:
+    def over_images(cls, per_image: ArrayLike) -> Self:
         """Averages one rate in [0, 1] for each image, with Wilson's interval.
 
         The shifts of one image are not independent, so the sample size is that of the coin flips
         whose mean would vary as much. For rates of 0 or 1 it is the number of images.
         """
-        rates = np.asarray(rates, np.float64)
+        rates = np.asarray(per_image, np.float64)
         mean, variance = float(rates.mean()), float(rates.var())
         size = len(rates) * (mean * (1 - mean) / variance if np.ptp(rates) > 0 else 1)
         pull = _Z**2 / size

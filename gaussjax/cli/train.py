@@ -38,6 +38,7 @@ class Training:
     def training_set(self) -> "Dataset":
         from gaussjax import data
 
+        self.recipe.check()  # before any download
         return data.load(self.data, "train", limit=self.train_images)
 
     def fit(self, model: str, training_set: "Dataset", folder: Path) -> "Run":

@@ -20,11 +20,12 @@ def load(name: str, split: str, limit: int | None) -> Dataset:
     except tfds.core.DatasetNotFoundError as error:
         raise ValueError(f"TFDS has no data set {name!r}; check the name.") from error
     except ImportError as error:
+        cause = str(error).strip().rpartition("\n")[2]
         raise ValueError(
-            f"TFDS needs {error.name or 'another package'} to prepare {name}; install it."
+            f"TFDS needs another package to prepare {name} ({cause}); install it."
         ) from error
 
-    features = builder.info.features
+    features = dict(builder.info.features.items())
     image_key, label_key = builder.info.supervised_keys or ("image", "label")
     if not (
         isinstance(features.get(image_key), tfds.features.Image)

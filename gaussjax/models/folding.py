@@ -22,5 +22,7 @@ def fold_batch_norm(model: ResNet) -> ResNet:
         bias: jax.Array | float = 0.0 if conv.bias is None else conv.bias[...]
         conv.kernel[...] *= lax.broadcast_to_rank(gain, conv.kernel.ndim)
         conv.bias = nnx.data(nnx.Param((bias - norm.mean[...]) * gain + norm.bias[...]))
+        if isinstance(conv, nnx.Conv):
+            conv.use_bias = True
         unit.norm = None
     return folded

@@ -17,6 +17,7 @@ _GAUSSNET: dict[str, Any] = {
     "mode": "wrap",
     "readout": "window",
 }
+_LARGE: dict[str, Any] = {"gauss": "all"}
 # Cut at 4 sigma, a wide Gaussian would ring at every frequency, and none could be dropped.
 _NO_SUBSAMPLING: dict[str, Any] = {"subsample": "none", "truncate": 6.0, "tolerance": 1e-3}
 
@@ -28,9 +29,7 @@ PRESETS: dict[str, Architecture] = {
     "resnet50": Architecture(**_FIFTY, stem_pool="max"),
     "resnet50-aa": Architecture(**_FIFTY, stem_pool="max", subsample="gaussian"),
     "gaussnet50": Architecture(**_FIFTY, **_GAUSSNET, stem_pool="subsample"),
-    "gaussnet50-large": Architecture(
-        **_FIFTY, **_GAUSSNET | {"gauss": "all"}, stem_pool="subsample"
-    ),
+    "gaussnet50-large": Architecture(**_FIFTY, **_GAUSSNET | _LARGE, stem_pool="subsample"),
 }
 
 

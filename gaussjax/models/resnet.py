@@ -31,7 +31,7 @@ class ConvNorm(nnx.Module):
         else:
             names = ("learn_sigma", "truncate", "tolerance", "method")
             options = {name: getattr(spec, name) for name in names}
-            self.conv = GaussConv(*features, sigma=sigma, **options, **shared)
+            self.conv = GaussConv(features[0], features[1], sigma=sigma, **options, **shared)
         # Flax's momentum of 0.99 would leave a short run with stale statistics.
         self.norm: nnx.BatchNorm | None = nnx.BatchNorm(
             features[1], momentum=0.9, dtype=dtype, rngs=rngs

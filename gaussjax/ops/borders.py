@@ -44,10 +44,14 @@ def source_indices(positions: Positions, size: int, mode: Mode) -> Positions:
 def sample(x: jax.Array, positions: Positions, axis: int, mode: Mode) -> jax.Array:
     """Reads the extended signal at integer positions along one axis."""
     indices = source_indices(positions, x.shape[axis], mode)
-    return x.at[(slice(None),) * axis + (indices,)].get(
-        mode="fill" if mode == "constant" else "promise_in_bounds",
-        fill_value=0,
-        wrap_negative_indices=False,
+    return (
+        jnp.asarray(x)
+        .at[(slice(None),) * axis + (indices,)]
+        .get(
+            mode="fill" if mode == "constant" else "promise_in_bounds",
+            fill_value=0,
+            wrap_negative_indices=False,
+        )
     )
 
 

@@ -103,4 +103,5 @@ def compose(taps: Taps, stencils: np.ndarray) -> Taps:
     """Convolves 1-D taps with each row of `stencils`, keeping the full support."""
     xp: Any = np if isinstance(taps, np.ndarray) else jnp
     size = stencils.shape[1]
-    return sum(stencils[:, i, None] * xp.pad(taps, (i, size - 1 - i))[None] for i in range(size))
+    shifted = xp.stack([xp.pad(taps, (i, size - 1 - i)) for i in range(size)])
+    return (stencils[:, :, None] * shifted[None]).sum(1)

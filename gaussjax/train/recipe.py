@@ -24,7 +24,8 @@ class Recipe:
     shift_images: int = 256
     """How many validation images are checked for shift sensitivity after each epoch."""
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
+        """Refuses values that cannot work."""
         for name, minimum in {"epochs": 1, "batch_size": 2, "seed": 0, "shift_images": 1}.items():
             if getattr(self, name) < minimum:
                 raise ValueError(f"{name} is {getattr(self, name)}; use {minimum} or more.")

@@ -31,12 +31,9 @@ def is_tiny(space: Sequence[int]) -> bool:
 
 def matrix_block(axis_map: AxisMap, size: int) -> int | None:
     """Returns how many outputs to compute per block, or `None` for the whole matrix."""
-    hop = 32 if axis_map.width <= 48 else 64 if axis_map.width <= 192 else 128
-    return (
-        None
-        if size <= 2 * (hop + axis_map.width) <= 1024 or size <= 512 < axis_map.width * 2
-        else max(hop // axis_map.stride, 1)
-    )
+    width = axis_map.width
+    hop = 32 if width <= 48 else 64 if width <= 192 else 128
+    return None if size <= 2 * (hop + width) else max(hop // axis_map.stride, 1)
 
 
 def fft_block(axis_map: AxisMap) -> int:

@@ -16,6 +16,7 @@ from jax import lax
 from gaussjax.ops.arguments import working_dtype
 from gaussjax.ops.basis import Basis, multi_indices, outer_products
 from gaussjax.ops.plans.job import Job, combine
+from gaussjax.ops.taps import Taps
 
 _matmul = functools.partial(jnp.matmul, precision=lax.Precision.HIGHEST)
 
@@ -36,7 +37,7 @@ def _wave(frequency: int | np.ndarray, positions: np.ndarray, size: int) -> np.n
 
 def _planes(row: tuple[complex, complex], k: int, width: int, cutoff: int, real: bool) -> list:
     """Lists (analysis, synthesis, k, l, phase) for the planes of one row of the spectrum."""
-    planes = []
+    planes: list[tuple] = []
     for column in range(width // 2 + 1 if real else width):
         if min(column, width - column) > cutoff:
             continue
@@ -74,7 +75,7 @@ def _transform(height: int, width: int, cutoffs: tuple[int, ...]) -> _Transform:
     )
 
 
-def _responses(taps: jax.Array, size: int, frequencies: np.ndarray) -> jax.Array:
+def _responses(taps: Taps, size: int, frequencies: np.ndarray) -> jax.Array:
     """Returns the `(order + 1, frequencies)` responses of centred taps on a circle."""
     offsets = np.arange(taps.shape[1]) - taps.shape[1] // 2
     return _matmul(taps, _wave(np.arange(size), offsets, size).T)[:, frequencies]
@@ -111,7 +112,7 @@ def cutoffs(basis: Basis, space: tuple[int, ...], tolerance: float) -> tuple[int
     for taps, size in zip(basis.taps, space, strict=True):
         positions = np.arange(taps.shape[1]) % size
         wrapped.append(np.stack([np.bincount(positions, row, size) for row in np.asarray(taps)]))
-        norms.append(abs(taps).sum(1, keepdims=True))
+        norms.append(np.abs(taps).sum(1, keepdims=True))
     allowed = tolerance * outer_products(tuple(norms)).ravel()
     exact, longest = outer_products(tuple(wrapped)), max(space)
     for step in range(longest // 2):

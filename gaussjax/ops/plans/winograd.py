@@ -56,7 +56,9 @@ def winograd(x: jax.Array, weights: jax.Array, basis: Basis, job: Job) -> jax.Ar
     features = weights.shape[-1]
     for axis in range(ndim):
         inner = _PLANES ** (ndim - 1 - axis) * rows * features
-        mixed = multiply_axis(_OUTPUT.astype(dtype), mixed.reshape(_TILE**axis, _PLANES, inner))
+        mixed = multiply_axis(
+            jnp.asarray(_OUTPUT, dtype), mixed.reshape(_TILE**axis, _PLANES, inner)
+        )
     mixed = mixed.reshape(*[_TILE] * ndim, *tiles[::-1], batch, features)
     tile_then_offset = [i for axis in range(ndim) for i in (2 * ndim - 1 - axis, axis)]
     mixed = mixed.transpose(2 * ndim, *tile_then_offset, 2 * ndim + 1)

@@ -1,0 +1,95 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+from gaussjax import models
+from gaussjax.cli import main as entry
+
+SMALL = ["--data", "synthetic", "--width", "4", "--epochs", "2", "--batch-size", "16"]
+SMALL += ["--train-images", "60"]
+
+
+@pytest.fixture(autouse=True)
+def _small_presets(monkeypatch, tmp_path):
+    for name in ("resnet18", "gaussnet18"):
+        monkeypatch.setitem(models.PRESETS, name, models.resolve(name, blocks=(1, 1)))
+    monkeypatch.setattr(entry, "prepare_process", lambda: None)
+    monkeypatch.chdir(tmp_path)
+
+
+def python(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+
+
+@pytest.mark.quick
+def test_compare_writes_a_table_and_figure_that_audit_reproduces(tmp_path, capsys):
+    entry.main(["compare", *SMALL, "--models", "resnet18", "gaussnet18", "--test-images", "30"])
+    folder = tmp_path / "runs" / "compare"
+    table = (folder / "table.md").read_text(encoding="utf-8")
+    assert table in capsys.readouterr().out
+    assert "synthetic glyphs test set, 30 images" in table
+    assert Image.open(folder / "sensitivity.png").width > 1000
+    stored = json.loads((folder / "results.json").read_text())["models"]["gaussnet18"]
+    assert len(stored["epochs"]) == 2
+
+    entry.main(["audit", str(folder / "gaussnet18"), "--images", "30", "--json", "new/audit.json"])
+    audited = json.loads((tmp_path / "new" / "audit.json").read_text())
+    assert audited.items() >= stored["test"].items()
+    assert f"{audited['delta1']['value']:.2%}" in capsys.readouterr().out
+
+
+def test_train_again_resumes(capsys):
+    entry.main(["train", *SMALL])
+    first = capsys.readouterr()
+    entry.main(["train", *SMALL])
+    second = capsys.readouterr()
+    assert "epoch 2/2" in first.err
+    assert "epoch 2/2" not in second.err
+    assert first.out == second.out
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["train", "--data", "nowhere"], "'nowhere' does not exist"),
+        (["train", *SMALL, "--model", "vgg"], "model is 'vgg'"),
+        (["train", *SMALL, "--sigma", "-1"], "sigma is -1"),
+        (["train", *SMALL, "--learning-rate", "0"], "learning_rate is 0"),
+        (["compare", *SMALL, "--models", "resnet18", "vgg"], "model is 'vgg'"),
+        (["audit", "."], "has no run.json"),
+    ],
+)
+def test_a_mistake_prints_one_line_and_writes_nothing(tmp_path, args, message):
+    with pytest.raises(SystemExit) as stop:
+        entry.main(args)
+    assert message in stop.value.code
+    assert "\n" not in stop.value.code
+    assert not list(tmp_path.iterdir())
+
+
+def test_help_does_not_import_jax():
+    code = """
+import atexit, sys
+from gaussjax.cli.main import main
+atexit.register(lambda: print("jax" in sys.modules))
+main(["compare", "--help"])
+"""
+    output = python(code).stdout
+    assert "--epochs" in output
+    assert output.endswith("False\n")
+
+
+def test_pure_functions_load_no_framework_and_change_no_setting():
+    code = """
+import sys, jax
+before = dict(jax.config.values)
+import gaussjax
+images = gaussjax.gaussian_filter(jax.numpy.ones((2, 4, 4, 3)), 1.0)
+gaussjax.shift_sensitivity(lambda x: x.mean((1, 2)), images), gaussjax.gauss_conv
+print({"flax", "optax", "orbax", "matplotlib", "pooch"} & set(sys.modules))
+print(before.items() <= dict(jax.config.values).items())
+"""
+    assert python(code).stdout == "set()\nTrue\n"
