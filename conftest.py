@@ -6,6 +6,8 @@ import jax
 import pytest
 from hypothesis import settings
 
+collect_ignore = ["gaussjax/bench/torch_resnet.py"]  # it imports an optional rival
+
 jax.config.update("jax_numpy_rank_promotion", "raise")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

@@ -15,5 +15,5 @@ class Demo:
     """Where the table, the figure and the runs go."""
 
     def run(self) -> None:
-        recipe = Recipe(epochs=3, batch_size=32, learning_rate=1e-2, shift_images=320)
+        recipe = Recipe(epochs=4, batch_size=32, learning_rate=1e-2, shift_images=320)
         Compare(data="synthetic", width=8, recipe=recipe, out=self.out).run()

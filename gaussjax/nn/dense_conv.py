@@ -55,7 +55,8 @@ def _convolve(
     That is on maps smaller than the kernel, and for 1×1 kernels, whose gradient is slow.
     """
     size = kernel.shape[0]
-    plain = options["feature_group_count"] == 1 and set(options["rhs_dilation"]) == {1}
+    spacing = {*options["lhs_dilation"], *options["rhs_dilation"]}
+    plain = options["feature_group_count"] == 1 and spacing == {1}
     if not plain or 1 < size <= min(x.shape[1:3]):
         return lax.conv_general_dilated(x, kernel, strides, padding, **options)
     x = jnp.pad(x, ((0, 0), *padding, (0, 0)))
