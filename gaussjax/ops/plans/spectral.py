@@ -91,7 +91,9 @@ def spectral(x: jax.Array, weights: jax.Array, basis: Basis, job: Job) -> jax.Ar
 
     vertical, horizontal = map(_responses, basis.taps, (height, width), transform.frequencies)
     members = multi_indices(basis.order, 2)
-    gains = jnp.stack([(transform.phases * vertical[i] * horizontal[j]).real for i, j in members])
+    # A copy: JAX remembers the type of an array that it has seen, even if `enable_x64` changes.
+    phases = transform.phases.astype(vertical.dtype)
+    gains = jnp.stack([(phases * vertical[i] * horizontal[j]).real for i, j in members])
 
     planes = x.astype(dtype).transpose(1, 2, 0, 3).reshape(height, width * batch * channels)
     planes = _matmul(analysis, _matmul(rows, planes).reshape(pairs, 2 * width, batch * channels))
