@@ -28,7 +28,8 @@ def compile_pass(run: Pass, predict: Predict, batch: jax.ShapeDtypeStruct) -> Ca
         model = nnx.clone(predict)
         model.eval()
         graph, state = nnx.split(model)
-        return functools.partial(_run_module, run, graph, state)
+        weights, structure = jax.tree.flatten(state)
+        return functools.partial(_module_program(run, graph, structure), weights)
     mutation: Any = getattr(sys.modules.get("flax.errors"), "TraceContextError", ())
     try:
         return _compile_function(functools.partial(run, predict), batch)
@@ -39,9 +40,15 @@ def compile_pass(run: Pass, predict: Predict, batch: jax.ShapeDtypeStruct) -> Ca
         ) from error
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
-def _run_module(run: Pass, graph: Any, state: Any, batch: jax.Array) -> Any:
-    return run(sys.modules["flax.nnx"].merge(graph, state, copy=True), batch)
+@functools.lru_cache(_MAX_PROGRAMS)
+def _module_program(run: Pass, graph: Any, structure: Any) -> Callable[..., Any]:
+    """Takes the weights as a flat list, so that no batch pays for walking the module."""
+
+    def with_weights(weights: list[jax.Array], batch: jax.Array) -> Any:
+        state = jax.tree.unflatten(structure, weights)
+        return run(sys.modules["flax.nnx"].merge(graph, state, copy=True), batch)
+
+    return jax.jit(with_weights)
 
 
 def _compile_function(function: Callable[..., Any], batch: jax.ShapeDtypeStruct) -> Callable:

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -22,8 +21,6 @@ _SHAPES = [
     *[(3, 32, 1), (3, 32, 64), (3, 128, 1), (3, 64, 8)],
 ]
 _SIGMAS = (0.5, 2.0, 8.0, 32.0)
-# dm_pix needs up to a minute a call beyond this many multiplications, so it sits those cases out.
-_DM_PIX_WORK = 2**28
 
 
 def filters(settings: Settings) -> Iterator[dict[str, Any]]:
@@ -57,7 +54,7 @@ def _case(shape: tuple[int, ...], sigma: float, order: int, settings: Settings) 
     for entrant in entrants[1:]:
         check_agreement(entrant.name, entrant.call(), expected, scale)
 
-    if is_blur and installed("dm_pix") and math.prod(shape) * 2 * radius <= _DM_PIX_WORK:
+    if is_blur and installed("dm_pix"):
         import dm_pix
 
         blur = functools.partial(dm_pix.gaussian_blur, sigma=sigma, kernel_size=2 * radius + 1)

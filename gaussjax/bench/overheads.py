@@ -32,7 +32,7 @@ def overheads(settings: Settings) -> Iterator[dict[str, Any]]:
 
 
 def _evaluator(model: nnx.Module, settings: Settings) -> dict[str, Any]:
-    images, labels = random_batch(4 if settings.tiny else 512)
+    images, labels = random_batch(4 if settings.tiny else 1024)
     entrants = []
     for size in (4,) if settings.tiny else (32, 64, 128, 256):
         forward = forward_entrant("", model, images[:size]).call

@@ -34,7 +34,7 @@ class Entrant:
 
     name: str
     call: Callable[[], Any]
-    items: int = 1
+    items: float = 1
     details: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
 
@@ -55,7 +55,7 @@ def compile_program(function: Callable, *args: Any) -> tuple[Callable, dict[str,
     return program, details
 
 
-def jitted_entrant(name: str, function: Callable, *args: Any, items: int = 1) -> Entrant:
+def jitted_entrant(name: str, function: Callable, *args: Any, items: float = 1) -> Entrant:
     """Enters a JAX function, with its arguments already on the device."""
     args = jax.device_put(args)
     program, details = compile_program(function, *args)
@@ -82,6 +82,8 @@ def race(case: str, entrants: Sequence[Entrant], rounds: int) -> dict[str, Any]:
     for done in range(rounds):
         for entrant, once, times in zip(entrants, warm_up, samples, strict=True):
             if done < 2 or once < _SLOW_CALL:
+                if once < 10 * _SHORTEST_SAMPLE:
+                    _seconds(entrant.call, 1)  # the entrant before has emptied the caches
                 repeats = 1 + int(_SHORTEST_SAMPLE / once)
                 times.append(_seconds(entrant.call, repeats) / entrant.items)
 

@@ -9,7 +9,14 @@ from typing import Literal, get_args
 import tyro
 
 Suite = Literal[
-    "inference18", "training18", "inference50", "training50", "filters", "plans", "overheads"
+    "inference18",
+    "training18",
+    "inference50",
+    "training50",
+    "filters",
+    "plans",
+    "scaling",
+    "overheads",
 ]
 _ALL = get_args(Suite)
 
@@ -31,7 +38,7 @@ class Bench:
         import jax
         from rich.console import Console
 
-        from gaussjax.bench import filters, networks, overheads, plans, results
+        from gaussjax.bench import filters, networks, overheads, plans, results, scaling
         from gaussjax.bench.race import Settings, installed
         from gaussjax.train.run import write_json
 
@@ -44,6 +51,7 @@ class Bench:
             "training50": partial(networks.training, 50),
             "filters": filters.filters,
             "plans": plans.plans,
+            "scaling": scaling.scaling,
             "overheads": overheads.overheads,
         }
         console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)

@@ -22,9 +22,10 @@ from gaussjax.ops.basis import Basis, Derivatives, multi_indices, outer_products
 from gaussjax.ops.borders import Mode, check_mode
 from gaussjax.ops.plans import choice, direct, spectral, winograd
 from gaussjax.ops.plans.job import Job, combine
+from gaussjax.ops.plans.recompute import recomputing
 from gaussjax.ops.taps import Radius, Sigma, is_traced
 
-_PLANS: dict[str, Callable[[jax.Array, jax.Array, Basis, Job], jax.Array]] = {
+_PLANS: dict[str, Callable[..., jax.Array]] = {
     "conv": direct.conv,
     "bank": direct.bank,
     "fft": functools.partial(direct.bank, method="fft"),
@@ -129,7 +130,10 @@ def _run(x: jax.Array, weights: jax.Array, basis: Basis, job: Job, method: str) 
         raise InapplicableMethodError(
             f"method {method!r} cannot compute this layer; use auto, {', '.join(possible)}."
         )
-    y = _PLANS[method](x, weights.astype(dtype), basis, job)
+    plan: Callable[..., jax.Array] = functools.partial(_PLANS[method], job=job)
+    if choice.should_recompute(method, sample):
+        plan = recomputing(plan)
+    y = plan(x, weights.astype(dtype), basis)
     return y.reshape(*batch, *y.shape[1:])
 
 

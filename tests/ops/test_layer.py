@@ -101,9 +101,9 @@ def test_spectral_plan_on_even_and_odd_sizes(space):
     check((2, *space, 2), 0.763, mode="wrap", method="spectral", order=3, derivatives="analytic")
 
 
-@pytest.mark.parametrize("order", [1, 2])
-def test_winograd_plan_on_a_long_axis(order):
-    check((1, 203, 9, 2), 0.763, mode="reflect", method="winograd", order=order)
+@pytest.mark.parametrize(("order", "width"), [(1, 9), (2, 9), (2, 17)])
+def test_winograd_plan_on_a_long_axis(order, width):
+    check((1, 203, width, 2), 0.763, mode="reflect", method="winograd", order=order)
 
 
 @given(
@@ -189,3 +189,24 @@ def test_mistakes_are_named(options, message):
     good = {"x": np.ones((1, 8, 8, 3)), "weights": np.ones((6, 3, 2)), "sigma": 1.0}
     with pytest.raises(ValueError, match=message):
         gauss_conv(**good | options)
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("method", ["winograd", "spectral"])
+def test_a_large_input_is_recomputed_and_keeps_every_derivative(method):
+    x, w = ref.noise(1, 32, 32, 64), ref.weights(6, 64, 2)
+
+    def derivatives(method):
+        def energy(x, w, sigma):
+            return (gauss_conv(x, w, sigma, mode="wrap", radius=4, method=method) ** 2).mean()
+
+        point = (x, w, jnp.float32(0.763))
+        return jax.jit(lambda: jax.jvp(jax.grad(energy, (0, 1, 2)), point, point))()
+
+    jax.tree.map(lambda a, b: ref.assert_close(a, b, 1e-4), *map(derivatives, (method, "conv")))
+
+    def kept(x):
+        _, pull = jax.vjp(lambda w: gauss_conv(x, w, 0.763, mode="wrap", method=method), w)
+        return sum(np.size(array) for array in jax.tree.leaves(pull))
+
+    assert kept(np.concatenate([x, x])) - kept(x) == x.size

@@ -9,6 +9,7 @@ import pytest
 from jax.test_util import check_grads
 
 import gaussjax
+from gaussjax.ops.plans.recompute import recomputing
 from tests import reference as ref
 
 W = ref.weights(6, 2, 2)
@@ -33,6 +34,9 @@ FUNCTIONS = {
         f"layer-{m}": functools.partial(layer, method=m)
         for m in ("auto", "conv", "bank", "fft", "winograd", "spectral")
     },
+    "layer-recomputed": lambda x, sigma: recomputing(functools.partial(layer, method="winograd"))(
+        x, jnp.asarray(sigma)
+    ),
     "fft_convolve": convolve,
     "downsample": functools.partial(gaussjax.gaussian_downsample, radius=2),
     "upsample": functools.partial(gaussjax.gaussian_upsample, radius=2),

@@ -1,14 +1,15 @@
 """Three ways to apply an `AxisMap`.
 
-Each plan takes `(outer, size, inner)` and returns `(outer, filters, length, inner)`.
+Each plan takes `(outer, size, inner)` and returns `(outer, filters, length, inner)`, in any shape.
 """
 
 import dataclasses
+import itertools
 import math
-from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from scipy.fft import next_fast_len
 
@@ -16,6 +17,8 @@ from gaussjax.ops.arguments import working_dtype
 from gaussjax.ops.axis_map import AxisMap
 from gaussjax.ops.borders import extend
 from gaussjax.ops.plans import choice
+
+METHODS = ("auto", "stencil", "matrix", "fft")
 
 
 def apply_bank(x: jax.Array, axis_map: AxisMap, axis: int, method: str = "auto") -> jax.Array:
@@ -26,9 +29,12 @@ def apply_bank(x: jax.Array, axis_map: AxisMap, axis: int, method: str = "auto")
     axis_map = dataclasses.replace(axis_map, weights=weights).folded(size)
     flat = x.astype(dtype).reshape(math.prod(before), size, math.prod(after))
     if method == "auto":
-        method = choice.axis_method(axis_map, flat.shape)
-    result = _PLANS[method](flat, axis_map).astype(x.dtype)
-    return result.reshape(*before, len(weights), axis_map.length, *after)
+        method = choice.axis_method(axis_map, size)
+    if method == "stencil":
+        result = _stencil(flat, axis_map, choice.stencil_parts(axis_map, x.shape[-1]))
+    else:
+        result = (_matrix if method == "matrix" else _fft)(flat, axis_map)
+    return result.astype(x.dtype).reshape(*before, len(weights), axis_map.length, *after)
 
 
 def apply_filter(x: jax.Array, axis_map: AxisMap, axis: int, method: str = "auto") -> jax.Array:
@@ -38,7 +44,7 @@ def apply_filter(x: jax.Array, axis_map: AxisMap, axis: int, method: str = "auto
 
 def multiply_axis(matrix: jax.Array, x: jax.Array) -> jax.Array:
     """Multiplies the middle axis of `(outer, size, inner)` by a matrix, at full precision."""
-    if choice.is_wide(x.shape[2]):
+    if choice.is_wide(*x.shape[1:]):
         # Unlike a contraction, a batched product leaves the data where it lies.
         stacked = jnp.broadcast_to(matrix, (x.shape[0], *matrix.shape))
         return jnp.matmul(stacked, x, precision=lax.Precision.HIGHEST)
@@ -51,65 +57,75 @@ def _extended(x: jax.Array, axis_map: AxisMap, count: int) -> jax.Array:
     return extend(x, 1, -axis_map.start, axis_map.start + count - x.shape[1], axis_map.mode)
 
 
-def _stencil(x: jax.Array, axis_map: AxisMap) -> jax.Array:
-    """Sums shifted slices, which XLA fuses into one pass. For short filters."""
+def _rows(x: jax.Array, axis_map: AxisMap, count: int) -> jax.Array:
+    """Returns those samples as `(outer · inner, count)`."""
+    outer, size, inner = x.shape
+    return _extended(x.swapaxes(1, 2).reshape(outer * inner, size), axis_map, count)
+
+
+def _stencil(x: jax.Array, axis_map: AxisMap, parts: int) -> jax.Array:
+    """Sums shifted slices, which XLA fuses into one pass for each part. For short filters."""
     outer, _, inner = x.shape
     length, stride = axis_map.length, axis_map.stride
     rows = length + (axis_map.width - 1) // stride
     phases = _extended(x, axis_map, rows * stride).reshape(outer, 1, rows, stride, inner)
-    total = jnp.zeros((), x.dtype)
-    for tap in range(axis_map.width):
-        row, phase = divmod(tap, stride)
-        # One long axis vectorises even when there are only three channels.
-        samples = phases[:, :, :, phase].reshape(outer, 1, rows * inner)
-        samples = lax.slice_in_dim(samples, row * inner, (row + length) * inner, axis=2)
-        total += axis_map.weights[None, :, tap, None] * samples
-    return total.reshape(outer, len(axis_map.weights), length, inner)
 
+    def outputs(first: int, last: int) -> jax.Array:
+        total = jnp.zeros((), x.dtype)
+        for tap in range(axis_map.width):
+            row, phase = divmod(tap, stride)
+            # One long axis vectorises even when there are only three channels.
+            samples = phases[:, :, :, phase].reshape(outer, 1, rows * inner)
+            samples = lax.slice_in_dim(samples, (row + first) * inner, (row + last) * inner, axis=2)
+            total += axis_map.weights[None, :, tap, None] * samples
+        return total
 
-def _blockwise(
-    x: jax.Array, axis_map: AxisMap, block: int, apply: Callable[[jax.Array], jax.Array]
-) -> jax.Array:
-    """Computes `block` outputs at a time, by calling `apply` on the windows that they read."""
-    outer, _, inner = x.shape
-    count, hop, span = -(-axis_map.length // block), block * axis_map.stride, axis_map.span(block)
-    if count == 1:
-        windows = _extended(x, axis_map, span)
-    else:
-        pieces = -(-span // hop)
-        hops = _extended(x, axis_map, (count + pieces - 1) * hop)
-        hops = hops.reshape(outer, count + pieces - 1, hop, inner)
-        windows = jnp.concatenate([hops[:, i : i + count] for i in range(pieces)], 2)[:, :, :span]
-    filters = len(axis_map.weights)
-    blocks = apply(windows.reshape(outer * count, span, inner))
-    blocks = blocks.reshape(outer, count, filters, block, inner).swapaxes(1, 2)
-    return blocks.reshape(outer, filters, count * block, inner)[:, :, : axis_map.length]
+    ends = [length * part // parts for part in range(parts + 1)]
+    return jnp.concatenate([outputs(*span) for span in itertools.pairwise(ends)], axis=2)
 
 
 def _matrix(x: jax.Array, axis_map: AxisMap) -> jax.Array:
-    """Multiplies by the map's matrix, or on a long axis by one small block of it, repeatedly."""
+    """Multiplies by the map's matrix, or on a long axis by the few blocks that it repeats."""
     outer, size, inner = x.shape
     block = choice.matrix_block(axis_map, size)
     if block is None:
-        product = multiply_axis(axis_map.matrix(size).reshape(-1, size), x)
-        return product.reshape(outer, len(axis_map.weights), axis_map.length, inner)
-    band = axis_map.band(block).reshape(-1, axis_map.span(block))
-    return _blockwise(x, axis_map, block, lambda windows: multiply_axis(band, windows))
+        return multiply_axis(axis_map.matrix(size).reshape(-1, size), x)
+    filters, hop, span = len(axis_map.weights), block * axis_map.stride, axis_map.span(block)
+    count, pieces = -(-axis_map.length // block), -(-span // hop)
+    band, hops = axis_map.band(block).reshape(-1, span), count + pieces - 1
+    if choice.should_copy_windows(axis_map, inner):
+        samples = _extended(x, axis_map, hops * hop).reshape(outer, hops, hop, inner)
+        windows = [samples[:, i : i + count, : span - i * hop] for i in range(pieces)]
+        blocks = multiply_axis(band, lax.collapse(jnp.concatenate(windows, axis=2), 0, 2))
+        blocks = blocks.reshape(outer, count, filters, block, inner)
+        return _join(jnp.moveaxis(blocks, -1, 1), axis_map.length)
+    # A short convolution, whose channels are the samples in a hop, reads the windows in place.
+    blocks = lax.conv_general_dilated(
+        _rows(x, axis_map, hops * hop).reshape(outer * inner, hops, hop),
+        jnp.pad(band.T, ((0, pieces * hop - span), (0, 0))).reshape(pieces, hop, filters * block),
+        window_strides=(1,),
+        padding="VALID",
+        dimension_numbers=("NHC", "HIO", "NHC"),
+        precision=lax.Precision.HIGHEST,
+    )
+    return _join(blocks.reshape(outer, inner, count, filters, block), axis_map.length)
 
 
 def _fft(x: jax.Array, axis_map: AxisMap) -> jax.Array:
     """Multiplies spectra, by overlap-save on a long axis. For long filters."""
+    outer, _, inner = x.shape
     block = choice.fft_block(axis_map)
-    size = next_fast_len(axis_map.span(block), real=True)
+    count, hop, span = -(-axis_map.length // block), block * axis_map.stride, axis_map.span(block)
+    rows = _rows(x, axis_map, (count - 1) * hop + span)
+    windows = jax.vmap(lambda first: lax.dynamic_slice_in_dim(rows, first, span, 1), out_axes=1)
+    size = next_fast_len(span, real=True)
+    spectra = jnp.fft.rfft(windows(hop * np.arange(count)) if count > 1 else rows[:, None], size)
     response = jnp.fft.rfft(axis_map.weights, size).conj()
-
-    def correlate(windows: jax.Array) -> jax.Array:
-        spectrum = jnp.fft.rfft(windows.swapaxes(1, 2), size)
-        filtered = jnp.fft.irfft(spectrum[:, :, None] * response[None, None], size)
-        return jnp.moveaxis(filtered[..., : block * axis_map.stride : axis_map.stride], 1, -1)
-
-    return _blockwise(x, axis_map, block, correlate)
+    filtered = jnp.fft.irfft(spectra[:, :, None] * response[None, None], size)
+    blocks = filtered[..., : hop : axis_map.stride]
+    return _join(blocks.reshape(outer, inner, *blocks.shape[1:]), axis_map.length)
 
 
-_PLANS = {"stencil": _stencil, "matrix": _matrix, "fft": _fft}
-METHODS = ("auto", *_PLANS)
+def _join(blocks: jax.Array, length: int) -> jax.Array:
+    """Turns `(outer, inner, count, filters, block)` into `(outer, filters, length, inner)`."""
+    return lax.collapse(blocks.transpose(0, 3, 2, 4, 1), 2, 4)[:, :, :length]

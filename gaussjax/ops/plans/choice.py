@@ -19,9 +19,17 @@ def _count(dimension: int) -> int:
     return 128 if jax.export.is_symbolic_dim(dimension) else dimension
 
 
-def is_wide(inner: int) -> bool:
-    """Tells whether rows this long keep a batched matrix product busy."""
-    return _count(inner) >= 64
+def is_wide(size: int, inner: int) -> bool:
+    """Tells whether `(size, inner)` slices are large enough for a matrix product each."""
+    return _count(inner) >= max(64, 2 * size)
+
+
+def stencil_parts(axis_map: AxisMap, channels: int) -> int:
+    """Returns in how many parts to compute a stencil's output.
+
+    Joining two costs a copy, but keeps XLA from looping over a few channels, unvectorised.
+    """
+    return 2 if 1 < _count(channels) < 8 and axis_map.width > 5 else 1
 
 
 def is_tiny(space: Sequence[int]) -> bool:
@@ -31,9 +39,13 @@ def is_tiny(space: Sequence[int]) -> bool:
 
 def matrix_block(axis_map: AxisMap, size: int) -> int | None:
     """Returns how many outputs to compute per block, or `None` for the whole matrix."""
-    width = axis_map.width
-    hop = 32 if width <= 48 else 64 if width <= 192 else 128
-    return None if size <= 2 * (hop + width) else max(hop // axis_map.stride, 1)
+    hop = 32 if len(axis_map.weights) == 1 else 16
+    return None if size <= 2 * axis_map.width + 64 else max(hop // axis_map.stride, 1)
+
+
+def should_copy_windows(axis_map: AxisMap, inner: int) -> bool:
+    """Tells whether copying each block's samples costs less than transposing the axis."""
+    return _count(inner) >= 32 and axis_map.width <= 96
 
 
 def fft_block(axis_map: AxisMap) -> int:
@@ -42,14 +54,19 @@ def fft_block(axis_map: AxisMap) -> int:
     return -(-axis_map.length // blocks)
 
 
-def axis_method(axis_map: AxisMap, shape: Sequence[int]) -> str:
-    """Picks the plan for one axis of an `(outer, size, inner)` array."""
-    size = shape[1]
-    if len(axis_map.weights) > 1 and axis_map.width <= 128:
+def axis_method(axis_map: AxisMap, size: int) -> str:
+    """Picks the plan for an axis of `size` samples."""
+    is_bank = len(axis_map.weights) > 1 and axis_map.width <= 128
+    if is_bank or (axis_map.stride > 1 and axis_map.width > 2 and size <= 64):
         return "matrix"
-    if axis_map.width <= (9 if size <= 64 else 33):
+    if axis_map.width <= (17 if size <= 64 else 33):
         return "stencil"
-    return "matrix" if axis_map.width <= 128 or size <= 512 else "fft"
+    return "matrix" if axis_map.width <= 192 or size <= 384 else "fft"
+
+
+def should_recompute(method: str, sample: Sequence[int]) -> bool:
+    """Tells whether a plan's transformed input is too large to keep for the backward pass."""
+    return method in ("winograd", "spectral") and math.prod(sample) >= 2**16
 
 
 def layer_methods(space: Sequence[int], dtype: np.dtype, basis: Basis, job: Job) -> list[str]:
@@ -71,11 +88,13 @@ def layer_method(
     batch, space, channels = _count(shape[0]), shape[1:-1], min(weights[1:])
     pixels = math.prod(space)
     cpu = jax.default_backend() == "cpu"
+    transform = cpu and channels >= (16 if pixels <= 1024 else 32)
+    # Each frequency has a kernel of its own, which only a large batch pays for.
+    enough = 32 if pixels <= 16 or "winograd" not in possible else min(2 * channels, 128)
     wanted = {
-        "spectral": job.cutoffs is not None
-        or (cpu and channels >= 16 and batch >= 32 and pixels <= 1024),
-        "winograd": cpu and channels >= 16 and batch * pixels >= 1024,
-        "conv": not (cpu and is_tiny(space)),
+        "spectral": job.cutoffs is not None or (transform and pixels <= 1024 and batch >= enough),
+        "winograd": transform and batch * pixels >= 1024,
+        "conv": not cpu or pixels > 16,
         "bank": True,
     }
     return next(method for method, wins in wanted.items() if wins and method in possible)
