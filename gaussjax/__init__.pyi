@@ -1,6 +1,7 @@
 from . import data as data
 from . import models as models
 from . import nn as nn
+from . import penalties as penalties
 from . import train as train
 from .audit.result import ShiftSensitivity as ShiftSensitivity
 from .audit.shifts import shift_sensitivity as shift_sensitivity
@@ -12,4 +13,6 @@ from .ops.layer import gauss_conv as gauss_conv
 from .ops.resample import gaussian_downsample as gaussian_downsample
 from .ops.resample import gaussian_upsample as gaussian_upsample
 from .ops.taps import gaussian_taps as gaussian_taps
+from .ops.warps import fourier_shift as fourier_shift
+from .ops.warps import random_shift as random_shift
 from .ops.warps import shift as shift

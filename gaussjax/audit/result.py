@@ -7,8 +7,6 @@ import numpy as np
 
 from gaussjax.audit.estimate import Estimate
 
-PROTOCOL = "the original against each of 8 one-pixel shifts, nearest-pixel fill"
-
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class ShiftSensitivity:
@@ -25,6 +23,14 @@ class ShiftSensitivity:
     predictions: np.ndarray
     shifted_predictions: np.ndarray
     labels: np.ndarray | None
+
+    @property
+    def protocol(self) -> str:
+        """What was compared, in words."""
+        distance = float(self.shifts.max())
+        size = "one" if distance == 1 else f"{distance:g}"
+        fill = "nearest-pixel fill" if distance.is_integer() else "Fourier interpolation, reflected"
+        return f"the original against each of {len(self.shifts)} {size}-pixel shifts, {fill}"
 
     @property
     def flips(self) -> np.ndarray:
@@ -68,7 +74,7 @@ class ShiftSensitivity:
         """Returns everything but the per-image results, ready for JSON."""
         rates = zip(self.shifts.tolist(), self.per_shift.tolist(), strict=True)
         return {
-            "protocol": PROTOCOL,
+            "protocol": self.protocol,
             "images": len(self.predictions),
             **{name: estimate._asdict() for name, estimate in self.estimates.items()},
             "per_shift": [{"down": y, "right": x, "flip_rate": rate} for (y, x), rate in rates],

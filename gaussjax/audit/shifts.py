@@ -1,6 +1,8 @@
 """The paper's measure of shift sensitivity."""
 
+import dataclasses
 import itertools
+import math
 from collections.abc import Callable, Iterator
 
 import jax
@@ -11,7 +13,7 @@ from jax.typing import ArrayLike
 from gaussjax.audit.compiling import Predict, compile_pass
 from gaussjax.audit.result import ShiftSensitivity
 from gaussjax.ops.arguments import whole_number
-from gaussjax.ops.warps import shift
+from gaussjax.ops.warps import fourier_shift, shift
 
 SHIFTS = np.array([offset for offset in itertools.product((-1, 0, 1), repeat=2) if any(offset)])
 _VIEWS = np.vstack([(0, 0), SHIFTS])
@@ -22,6 +24,7 @@ def shift_sensitivity(
     images: ArrayLike,
     labels: ArrayLike | None = None,
     *,
+    distance: float = 1,
     batch_size: int | None = None,
 ) -> ShiftSensitivity:
     """Measures how often a one-pixel shift changes a classifier's answer.
@@ -34,6 +37,8 @@ def shift_sensitivity(
             module, which is run in evaluation mode and left untouched.
         images: `(count, height, width, channels)`, in whatever form `predict` takes.
         labels: The true classes, `(count,)`, if the error rate is wanted.
+        distance: The length of the shifts along each axis, in pixels. A fraction is made by
+            `fourier_shift`, and needs floating-point images.
         batch_size: Images in each pass, which holds 9 versions of each. The results do not depend
             on it. By default it follows the image size.
 
@@ -51,6 +56,7 @@ def shift_sensitivity(
             f"The images have shape {images.shape}; use (count, height, width, channels), "
             "with at least one image."
         )
+    distance = _checked_distance(distance, images)
     truth = None if labels is None else _checked_labels(labels, len(images))
     if batch_size is None:
         pixels = 2**14 if jax.default_backend() == "cpu" else 2**17
@@ -63,19 +69,30 @@ def shift_sensitivity(
     spec = jax.ShapeDtypeStruct((batch_size, *images.shape[1:]), dtype)
     classes = np.empty((len(images), len(_VIEWS)), np.int32)
     with jax.default_matmul_precision("highest"):
-        run = compile_pass(_logits_of_views, predict, spec)
+        run = compile_pass(_Views(distance), predict, spec)
         for start, logits in _passes(run, images, spec):
             _check_finite(logits, start)
             if start == 0:
                 _check_independent(run, np.asarray(images[0], dtype), logits[0], spec)
                 _check_label_range(truth, logits.shape[-1])
             classes[start : start + len(logits)] = logits.argmax(-1)
-    return ShiftSensitivity(SHIFTS.copy(), classes[:, 0], classes[:, 1:], truth)
+    return ShiftSensitivity(SHIFTS * distance, classes[:, 0], classes[:, 1:], truth)
 
 
-def _logits_of_views(predict: Predict, batch: jax.Array) -> jax.Array:
-    """Returns `(batch, 9, classes)` logits, for each image and its shifts."""
-    views = jax.vmap(shift, in_axes=(None, 0), out_axes=1)(batch, _VIEWS)
+@dataclasses.dataclass(frozen=True)
+class _Views:
+    """Scores each image and its shifts. Equal instances share a compiled program."""
+
+    distance: float
+
+    def __call__(self, predict: Predict, batch: jax.Array) -> jax.Array:
+        move: Callable = shift if isinstance(self.distance, int) else fourier_shift
+        views = jax.vmap(move, in_axes=(None, 0), out_axes=1)(batch, _VIEWS * self.distance)
+        return _logits_of_views(predict, views)
+
+
+def _logits_of_views(predict: Predict, views: jax.Array) -> jax.Array:
+    """Returns `(batch, views, classes)` logits."""
     flat = jax.lax.collapse(views, 0, 2)  # one large batch runs faster than nine small ones
     logits = predict(flat)
     shape = getattr(logits, "shape", type(logits).__name__)
@@ -85,7 +102,7 @@ def _logits_of_views(predict: Predict, batch: jax.Array) -> jax.Array:
             "(images, classes), for 2 or more classes."
         )
     logits = logits.astype(jnp.result_type(logits, jnp.float32))
-    return logits.reshape(len(batch), len(_VIEWS), -1)
+    return logits.reshape(*views.shape[:2], -1)
 
 
 def _passes(
@@ -128,6 +145,17 @@ def _check_independent(
             "predict gives an image other logits in another batch, so it probably uses batch "
             "statistics or dropout; run the model in evaluation mode."
         )
+
+
+def _checked_distance(distance: float, images: np.ndarray | jax.Array) -> float:
+    """Returns the distance, as an `int` if it is whole."""
+    if not 0 < distance < math.inf:
+        raise ValueError(f"distance is {distance}; use a positive number of pixels.")
+    if float(distance).is_integer():
+        return int(distance)
+    if not jnp.issubdtype(images.dtype, jnp.floating):
+        raise ValueError(f"The images are {images.dtype}; a shift of {distance} needs floats.")
+    return float(distance)
 
 
 def _checked_labels(labels: ArrayLike, count: int) -> np.ndarray:

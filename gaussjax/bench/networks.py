@@ -44,10 +44,11 @@ def forward_entrant(name: str, model: nnx.Module, images: np.ndarray) -> Entrant
 
 
 def step_entrant(name: str, model: nnx.Module, images: np.ndarray, labels: np.ndarray) -> Entrant:
-    """Enters the training loop's own step, Adam included."""
-    optimizer = make_optimizer(Recipe(learning_rate=1e-4, schedule="constant"), steps=1)
+    """Enters the training loop's own step, with Adam and any penalty that `name` brings."""
+    recipe = Recipe(learning_rate=1e-4, schedule="constant").for_model(name)
+    optimizer = make_optimizer(recipe, steps=1)
     state, batch = initial_state(model, optimizer), jax.device_put((images, labels))
-    program, details = compile_program(make_step(model, optimizer), state, *batch)
+    program, details = compile_program(make_step(model, optimizer, recipe), state, *batch)
 
     def call() -> Any:
         nonlocal state

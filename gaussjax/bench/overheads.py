@@ -3,6 +3,7 @@
 The network is narrow, since a cheap pass shows any overhead most.
 """
 
+import dataclasses
 import tempfile
 from collections.abc import Iterator
 from typing import Any
@@ -54,7 +55,7 @@ def _epoch(model: nnx.Module, settings: Settings) -> dict[str, Any]:
     data = Dataset("noise", *random_batch(len(validation_rows)), num_classes=10)
     batches = np.random.default_rng(0).integers(len(data), size=(6, recipe.batch_size))
     optimizer = make_optimizer(recipe, steps)
-    state, step = initial_state(model, optimizer), make_step(model, optimizer)
+    state, step = initial_state(model, optimizer), make_step(model, optimizer, recipe)
     epochs: list[dict] = []
 
     def loop() -> Any:
@@ -63,7 +64,8 @@ def _epoch(model: nnx.Module, settings: Settings) -> dict[str, Any]:
         return state
 
     bare = step_entrant("", model, *random_batch(recipe.batch_size)).call
-    with tempfile.TemporaryDirectory() as folder, Run.claim(folder, {}, {}) as run:
+    stored = {"recipe": dataclasses.asdict(recipe)}
+    with tempfile.TemporaryDirectory() as folder, Run.claim(folder, stored, {}) as run:
 
         def save() -> None:
             epochs.append({})

@@ -18,6 +18,8 @@ class Audit:
     """Which part of the data set."""
     images: int | None = None
     """Score only this many images."""
+    distance: float = 1
+    """The length of the shifts in pixels, whole or not."""
     batch_size: int | None = None
     """Images in each pass, which holds 9 versions of each."""
     json: Path | None = None
@@ -39,12 +41,17 @@ class Audit:
                 f"{model.spec.num_classes}; pass --data with the model's classes."
             )
         summary = shift_sensitivity(
-            model, dataset.images, dataset.labels, batch_size=self.batch_size
+            model,
+            dataset.images,
+            dataset.labels,
+            distance=self.distance,
+            batch_size=self.batch_size,
         ).summary()
         name, epochs = run.manifest["model"], run.manifest["settings"]["recipe"]["epochs"]
-        label = name if run.epoch == epochs else f"{name}, epoch {run.epoch} of {epochs}"
+        epoch = run.chosen_epoch
+        label = name if epoch == epochs else f"{name}, epoch {epoch} of {epochs}"
         print(sensitivity_table({label: summary}, f"{dataset.name} {self.split} set"), end="")
         if self.json is not None:
-            about = {"model": name, "epoch": run.epoch, "data": dataset.name, "split": self.split}
+            about = {"model": name, "epoch": epoch, "data": dataset.name, "split": self.split}
             self.json.parent.mkdir(parents=True, exist_ok=True)
             write_json(self.json, {"format_version": 1, **about, **summary})

@@ -54,7 +54,7 @@ class Train(Training):
     """Train one model. Run the same command again to resume."""
 
     model: str = "gaussnet18"
-    """A preset, such as resnet18, resnet18-aa, gaussnet18 or gaussnet50."""
+    """A preset, such as gaussnet18-stable, gaussnet18, resnet18 or resnet18-aa."""
     out: Path | None = None
     """The run folder; by default runs/MODEL."""
 
@@ -62,5 +62,6 @@ class Train(Training):
         self.architecture(self.model)  # a mistyped name should fail before any download
         folder = self.out or Path("runs", self.model)
         run = self.fit(self.model, self.training_set(), folder)
-        error = run.history[-1]["validation_error"]
-        print(f"{self.model}: {run.epoch} epoch(s), validation error {error:.2%}, in {folder}")
+        epoch = run.chosen_epoch
+        error = run.history[epoch - 1]["validation_error"]
+        print(f"{self.model}: validation error {error:.2%} after {epoch} epoch(s), in {folder}")

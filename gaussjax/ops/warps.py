@@ -1,11 +1,20 @@
 """Geometric changes to images."""
 
+import functools
+import math
+
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from gaussjax.ops.arguments import spatial_axes
-from gaussjax.ops.borders import Mode, check_mode, sample
+from gaussjax.ops.arguments import (
+    as_floats,
+    check_choice,
+    spatial_axes,
+    whole_number,
+    working_dtype,
+)
+from gaussjax.ops.borders import Mode, check_mode, extend, period, sample
 
 
 def shift(
@@ -28,3 +37,57 @@ def shift(
     for axis, step in zip(spatial_axes(x, len(steps)), steps, strict=True):
         x = sample(x, jnp.arange(x.shape[axis]) - step, axis, mode)
     return x
+
+
+def random_shift(
+    key: jax.Array,
+    images: ArrayLike,
+    *,
+    radius: int = 1,
+    mode: Mode = "nearest",
+    include_zero: bool = True,
+) -> jax.Array:
+    """Moves each of `(batch, *space, channels)` images by whole pixels of its own.
+
+    The offsets are uniform on the square of those up to `radius` along each axis.
+    """
+    images = jnp.asarray(images)
+    if images.ndim < 3:
+        raise ValueError(f"The images have shape {images.shape}; use (batch, *space, channels).")
+    grid = (2 * whole_number("radius", radius, minimum=1) + 1,) * (images.ndim - 2)
+    cells = math.prod(grid)
+    # Counting on from the centre puts the zero shift first, where it is easy to leave out.
+    draws = jax.random.randint(key, images.shape[:1], 0 if include_zero else 1, cells)
+    offsets = jnp.stack(jnp.unravel_index((draws + cells // 2) % cells, grid), axis=-1) - radius
+    return jax.vmap(functools.partial(shift, mode=mode))(images, offsets)
+
+
+def fourier_shift(
+    x: ArrayLike, offsets: ArrayLike | tuple[float, ...], *, mode: Mode = "reflect"
+) -> jax.Array:
+    """Moves the content by any fraction of a pixel, without the blur of linear interpolation.
+
+    It turns the phases of the extended signal's spectrum, so values can overshoot at sharp edges.
+
+    Args:
+        x: Shape `(*batch, *space, channels)`.
+        offsets: One number for each spatial axis, with the signs of `shift`. May be traced.
+        mode: A border rule that repeats: `reflect`, `mirror` or `wrap`.
+
+    >>> wave = jnp.cos(jnp.arange(4) * jnp.pi / 2)[:, None]
+    >>> round(float(fourier_shift(wave, (0.5,), mode="wrap")[0, 0]), 3)
+    0.707
+    """
+    x, steps = as_floats(x), jnp.asarray(offsets)
+    check_choice("mode", mode, ("reflect", "mirror", "wrap"))
+    if steps.ndim != 1:
+        raise ValueError(f"offsets is {offsets}; give one number for each spatial axis.")
+    result = x.astype(working_dtype(x.dtype))
+    for axis, step in zip(spatial_axes(x, len(steps)), steps.astype(result.dtype), strict=True):
+        size = x.shape[axis]
+        repeat = period(size, mode) or size
+        spectrum = jnp.fft.rfft(extend(result, axis, 0, repeat - size, mode), axis=axis)
+        turns = jnp.exp(-2j * jnp.pi * step * jnp.fft.rfftfreq(repeat, dtype=result.dtype))
+        spectrum *= jnp.expand_dims(turns, [i for i in range(x.ndim) if i != axis])
+        result = jax.lax.slice_in_dim(jnp.fft.irfft(spectrum, repeat, axis), 0, size, axis=axis)
+    return result.astype(x.dtype)

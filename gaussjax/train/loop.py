@@ -1,6 +1,7 @@
 """The one training loop."""
 
 import dataclasses
+import functools
 import math
 import os
 import time
@@ -38,10 +39,11 @@ def fit(
         data: The training set, of which `recipe` holds some out for validation.
         recipe: How to train.
         folder: A new or empty folder, or that of a run with the same settings and data.
-        name: What to call the model in reports.
+        name: What to call the model in reports. A preset's name brings its own shift penalty.
         source: How `gaussjax.data.load` finds the data again, for `gaussjax audit`.
         quiet: Whether to hide the progress bar and the line for each epoch.
     """
+    recipe = recipe.for_model(name)
     recipe.check()
     spec = dataclasses.replace(spec, num_classes=data.num_classes, in_channels=data.images.shape[3])
     training_rows, validation_rows = split_rows(len(data), recipe)
@@ -64,11 +66,12 @@ def fit(
         optimizer = make_optimizer(recipe, steps * recipe.epochs)
         if history:
             console.print(Text(f"{name}: resuming after epoch {len(history)}"))
-            state = run.restore(initial_state(model, optimizer))
+            state = run.restore(initial_state(model, optimizer), len(history))
         else:
             model.standardize.fit(data.images[training_rows[:10_000]])
             state = initial_state(model, optimizer)
-        step, held_out = make_step(model, optimizer), data.take(validation_rows)
+        step_for = functools.cache(functools.partial(make_step, model, optimizer))
+        held_out = data.take(validation_rows)
 
         for epoch in range(len(history) + 1, recipe.epochs + 1):
             started, title = time.perf_counter(), f"{name} epoch {epoch}/{recipe.epochs}"
@@ -77,7 +80,7 @@ def fit(
             bar = track(
                 batches, title, console=console, transient=True, disable=not console.is_terminal
             )
-            state, metrics = train_epoch(step, state, data, bar)
+            state, metrics = train_epoch(step_for(recipe.at_epoch(epoch)), state, data, bar)
             metrics |= validate(with_state(model, state), held_out, recipe)
             history.append({"epoch": epoch, **metrics, "seconds": time.perf_counter() - started})
             run.save(state, history)

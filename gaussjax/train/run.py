@@ -96,31 +96,37 @@ class Run:
         """The metrics of each saved epoch."""
         if self.epoch == 0:
             return []
-        return self._restore(history=ocp.args.JsonRestore())["history"]["epochs"]
+        return self._restore(self.epoch, history=ocp.args.JsonRestore())["history"]["epochs"]
+
+    @property
+    def chosen_epoch(self) -> int:
+        """The epoch that `load_model` gives: the last, or the one nearest `target_error`."""
+        return self._choose(self.history)
 
     def load_model(self) -> ResNet:
-        """Returns the model as last saved, in evaluation mode, on this machine's first device."""
+        """Returns the chosen epoch's model, in evaluation mode, on this machine's first device."""
         if self.epoch == 0:
             raise ValueError(f"{self.folder} has no checkpoint yet; train for an epoch first.")
         spec = Architecture(**self.manifest["settings"]["architecture"])
         outline = nnx.eval_shape(lambda: ResNet(spec, rngs=nnx.Rngs(0)))
-        model = with_state(outline, self.restore(model_state(outline)))
+        model = with_state(outline, self.restore(model_state(outline), self.chosen_epoch))
         model.eval()
         return model
 
-    def restore(self, like: State) -> State:
-        """Reads the parts of the last checkpoint that `like` has."""
+    def restore(self, like: State, epoch: int) -> State:
+        """Reads the parts of a checkpoint that `like` has."""
         here = jax.sharding.SingleDeviceSharding(jax.local_devices()[0])
         shapes = jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype, sharding=here), like)
         parts = {name: ocp.args.StandardRestore(part) for name, part in shapes.items()}
-        return dict(self._restore(**parts))
+        return dict(self._restore(epoch, **parts))
 
     def save(self, state: State, history: History) -> None:
-        """Saves an epoch. The previous checkpoint goes only once this one is whole."""
+        """Saves an epoch. Only once it is whole do the others go, except the chosen one."""
         parts: dict[str, Any] = {name: ocp.args.StandardSave(part) for name, part in state.items()}
         parts["history"] = ocp.args.JsonSave({"epochs": history})
+        kept = ocp.checkpoint_managers.CustomSteps([len(history), self._choose(history)])
         options = ocp.CheckpointManagerOptions(
-            max_to_keep=1, cleanup_tmp_directories=True, enable_async_checkpointing=False
+            preservation_policy=kept, cleanup_tmp_directories=True, enable_async_checkpointing=False
         )
         with ocp.CheckpointManager(self.folder / "checkpoints", options=options) as manager:
             manager.save(len(history), args=ocp.args.Composite(**parts))
@@ -130,8 +136,14 @@ class Run:
         """Copies the metrics to `metrics.json`, for other programs to read."""
         write_json(self.folder / "metrics.json", history)
 
-    def _restore(self, **parts: Any) -> Any:
-        path = self.folder / "checkpoints" / str(self.epoch)
+    def _choose(self, history: History) -> int:
+        target = self.manifest["settings"]["recipe"]["target_error"]
+        if target is None or not history:
+            return len(history)
+        return min(history, key=lambda row: abs(row["validation_error"] - target))["epoch"]
+
+    def _restore(self, epoch: int, **parts: Any) -> Any:
+        path = self.folder / "checkpoints" / str(epoch)
         try:
             with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as reader:
                 return reader.restore(path, args=ocp.args.Composite(**parts))

@@ -8,6 +8,8 @@ import jax.numpy as jnp
 import optax
 from flax import nnx
 
+from gaussjax.ops.warps import random_shift
+from gaussjax.penalties import logits_and_shift_drift
 from gaussjax.train.recipe import Recipe
 
 # "params" are trained, "buffers" are the model's other variables, "optimizer" is Optax's state.
@@ -44,15 +46,23 @@ def with_state(model: nnx.Module, state: State) -> Any:
     return copy
 
 
-def make_step(model: nnx.Module, optimizer: optax.GradientTransformation) -> Step:
+def make_step(model: nnx.Module, optimizer: optax.GradientTransformation, recipe: Recipe) -> Step:
     """Returns a jitted `(state, images, labels) -> (state, metrics)` that consumes its state."""
 
     def loss_of(params: Any, state: State, images: jax.Array, labels: jax.Array) -> Any:
         live = with_state(model, state | {"params": params})
         live.train()
-        logits = live(images)
-        loss = optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean()
-        metrics = {"loss": loss, "error": (logits.argmax(-1) != labels).mean()}
+        steps_taken = state["optimizer"][0].count
+        keys = jax.random.split(jax.random.fold_in(jax.random.key(recipe.seed), steps_taken))
+        if recipe.shift_augmentation:
+            images = random_shift(keys[0], images, radius=recipe.shift_augmentation)
+        if recipe.shift_penalty:
+            logits, drift = logits_and_shift_drift(keys[1], live, images)
+            penalty = recipe.shift_penalty * drift
+        else:
+            logits, penalty = live(images), jnp.zeros(())
+        loss = optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean() + penalty
+        metrics = {"loss": loss, "penalty": penalty, "error": (logits.argmax(-1) != labels).mean()}
         return loss, (model_state(live)["buffers"], metrics)
 
     def step(state: State, images: jax.Array, labels: jax.Array) -> tuple[State, dict]:

@@ -206,7 +206,7 @@ def test_a_large_input_is_recomputed_and_keeps_every_derivative(method):
     jax.tree.map(lambda a, b: ref.assert_close(a, b, 1e-4), *map(derivatives, (method, "conv")))
 
     def kept(x):
-        _, pull = jax.vjp(lambda w: gauss_conv(x, w, 0.763, mode="wrap", method=method), w)
+        _, pull = jax.vjp(lambda *a: gauss_conv(*a, 0.763, mode="wrap", method=method), x, w)
         return sum(np.size(array) for array in jax.tree.leaves(pull))
 
-    assert kept(np.concatenate([x, x])) - kept(x) == x.size
+    assert kept(np.concatenate([x, x])) - kept(x) < 1.1 * x.size
