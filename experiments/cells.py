@@ -58,7 +58,7 @@ class Cell:
 
     @property
     def far_shifts(self) -> bool:
-        """Whether to score other distances too, as is done for `gaussnet18-stable` and its peers."""
+        """Whether to score other distances too, as for `gaussnet18-stable` and its peers."""
         spec = models.PRESETS[self.model]
         is_peer = not spec.bottleneck and spec.subsample != "none"
         return is_peer and self.seed == 0 and self.dataset == "cifar10"

@@ -65,7 +65,7 @@ def table_1(study: Study) -> None:
     study.publish(
         "table_1.md",
         f"# Table 1: parameters and memory\n\n{table}\n\n"
-        "A pass is twice the layers' outputs for one image. The total adds the weights and the image.",
+        "A pass is twice the layers' outputs for one image. The total adds weights and image.",
     )
 
 

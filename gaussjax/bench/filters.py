@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -21,6 +22,7 @@ _SHAPES = [
     *[(3, 32, 1), (3, 32, 64), (3, 128, 1), (3, 64, 8)],
 ]
 _SIGMAS = (0.5, 2.0, 8.0, 32.0)
+_DM_PIX_WORK = 2**28  # values times taps; beyond this, one of its calls is too slow to repeat
 
 
 def filters(settings: Settings) -> Iterator[dict[str, Any]]:
@@ -54,7 +56,7 @@ def _case(shape: tuple[int, ...], sigma: float, order: int, settings: Settings) 
     for entrant in entrants[1:]:
         check_agreement(entrant.name, entrant.call(), expected, scale)
 
-    if is_blur and installed("dm_pix"):
+    if is_blur and installed("dm_pix") and math.prod(shape) * 2 * radius <= _DM_PIX_WORK:
         import dm_pix
 
         blur = functools.partial(dm_pix.gaussian_blur, sigma=sigma, kernel_size=2 * radius + 1)
