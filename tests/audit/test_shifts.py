@@ -191,3 +191,26 @@ def test_predict_is_traced_once_for_one_batch_whatever_the_count():
 def test_mistakes_are_named(args, message):
     with pytest.raises(ValueError, match=message):
         shift_sensitivity(*args)
+
+
+@pytest.mark.parametrize("distance", [3, 2.0])
+def test_longer_shifts_match_scipy(distance):
+    result = shift_sensitivity(linear, IMAGES, distance=distance)
+    moved = [ndimage.shift(IMAGES, (0, *s, 0), order=0, mode="nearest") for s in result.shifts]
+    assert np.abs(result.shifts).max() == distance
+    np.testing.assert_array_equal(result.shifted_predictions.T, [linear(x).argmax(1) for x in moved])
+    assert f"{distance:g}-pixel" in result.protocol
+
+
+def test_half_pixel_shifts_match_scipy_on_the_reflected_image():
+    result = shift_sensitivity(linear, IMAGES, distance=0.5)
+    spectrum = np.fft.fftn(np.pad(IMAGES, [(0, 0), (0, 5), (0, 6), (0, 0)], "symmetric"))
+    for offset, classes in zip(result.shifts, result.shifted_predictions.T, strict=True):
+        moved = np.fft.ifftn(ndimage.fourier_shift(spectrum, (0, *offset, 0))).real[:, :5, :6]
+        np.testing.assert_array_equal(classes, linear(moved).argmax(1))
+
+
+@pytest.mark.parametrize(("dtype", "distance"), [("f4", 0), ("f4", np.nan), ("u1", 0.5)])
+def test_a_distance_that_cannot_be_made_is_refused(dtype, distance):
+    with pytest.raises(ValueError, match=str(distance)):
+        shift_sensitivity(linear, IMAGES.astype(dtype), distance=distance)

@@ -120,3 +120,9 @@ def test_matches_pytorch_in_both_modes(subsample):
     ref.assert_close(forward(model, x), twin.eval()(channels_first).detach())
     model.train()
     ref.assert_close(forward(model, x), twin.train()(channels_first).detach(), 1e-4)
+
+
+@pytest.mark.parametrize("shape", [(8, 8), (7, 10)])
+def test_the_exact_preset_is_invariant_to_circular_shifts_at_any_size(shape):
+    model, x = small("gaussnet18-exact"), ref.noise(2, *shape, 3)
+    ref.assert_close(forward(model, np.roll(x, (1, 3), (1, 2))), forward(model, x))

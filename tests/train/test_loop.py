@@ -155,3 +155,30 @@ def test_a_bad_recipe_is_refused_before_anything_is_written(tmp_path, changes):
     with pytest.raises(ValueError, match="; use"):
         train(tmp_path, **changes)
     assert not list(tmp_path.iterdir())
+
+
+def test_target_error_keeps_and_loads_the_nearest_epoch(finished, tmp_path, monkeypatch):
+    validate, errors, seen = loop.validate, iter([0.5, 0.22, 0.1]), []
+
+    def scripted(model, *args):
+        seen.append(np.array(model.head.kernel[...]))
+        return validate(model, *args) | {"validation_error": next(errors)}
+
+    monkeypatch.setattr(loop, "validate", scripted)
+    run = train(tmp_path, target_error=0.2)
+    assert (run.chosen_epoch, run.epoch) == (2, 3)
+    assert sorted(path.name for path in (tmp_path / "checkpoints").iterdir()) == ["2", "3"]
+    np.testing.assert_array_equal(run.load_model().head.kernel[...], seen[1])
+
+
+def test_the_stable_preset_brings_a_penalty_that_starts_late(tmp_path):
+    recipe = dataclasses.replace(RECIPE, epochs=4)
+    run = fit(SPEC, stripes(), recipe, tmp_path, name="gaussnet18-stable", quiet=True)
+    assert [row["train_penalty"] > 0 for row in run.history] == [False, True, True, True]
+    assert Recipe(shift_penalty=0).for_model("gaussnet18-stable").shift_penalty == 0
+    assert Recipe().for_model("gaussnet18").shift_penalty == 0
+
+
+def test_augmentation_changes_the_batches(finished, tmp_path):
+    first = train(tmp_path, shift_augmentation=2).history[0]
+    assert first["train_loss"] != finished.history[0]["train_loss"]
