@@ -1,11 +1,18 @@
+from . import audit as audit
 from . import data as data
 from . import models as models
 from . import nn as nn
 from . import penalties as penalties
+from . import pretrained as pretrained
 from . import train as train
 from .audit.result import ShiftSensitivity as ShiftSensitivity
 from .audit.shifts import shift_sensitivity as shift_sensitivity
+from .ops.attacks import pgd as pgd
 from .ops.basis import filter_bank as filter_bank
+from .ops.deformations import field_norms as field_norms
+from .ops.deformations import random_field as random_field
+from .ops.deformations import similarity_field as similarity_field
+from .ops.deformations import warp as warp
 from .ops.fft import fft_convolve as fft_convolve
 from .ops.filters import gaussian_filter as gaussian_filter
 from .ops.layer import dense_kernel as dense_kernel
@@ -13,6 +20,7 @@ from .ops.layer import gauss_conv as gauss_conv
 from .ops.resample import gaussian_downsample as gaussian_downsample
 from .ops.resample import gaussian_upsample as gaussian_upsample
 from .ops.taps import gaussian_taps as gaussian_taps
+from .ops.warps import crop as crop
 from .ops.warps import fourier_shift as fourier_shift
 from .ops.warps import random_shift as random_shift
 from .ops.warps import shift as shift

@@ -8,23 +8,26 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
-Predict = Callable[[jax.Array], jax.Array]
-Pass = Callable[[Predict, jax.Array], Any]
+from gaussjax.audit.taps import nnx_if_module
+
+Predict = Callable[[Any], Any]
+Pass = Callable[[Predict, Any], Any]
 
 _MAX_PROGRAMS = 16
 _programs: collections.OrderedDict[bytes, jax.stages.Compiled] = collections.OrderedDict()
 
 
-def compile_pass(run: Pass, predict: Predict, batch: jax.ShapeDtypeStruct) -> Callable[..., Any]:
+def compile_pass(run: Pass, predict: Predict, batch: Any) -> Callable[..., Any]:
     """Returns a compiled `batch -> run(predict, batch)`, with the weights as they are now.
 
-    An NNX module is run in evaluation mode, as a copy.
+    An NNX module is run in evaluation mode, as a copy. A function that JAX cannot trace is called
+    on NumPy arrays instead, and nothing is compiled.
     """
-    # Whoever holds an NNX module has imported Flax; nobody else should have to.
-    nnx = sys.modules.get("flax.nnx")
-    if nnx is not None and isinstance(predict, nnx.Module):
+    if nnx := nnx_if_module(predict):
         model = nnx.clone(predict)
         model.eval()
         graph, state = nnx.split(model)
@@ -32,12 +35,21 @@ def compile_pass(run: Pass, predict: Predict, batch: jax.ShapeDtypeStruct) -> Ca
         return functools.partial(_module_program(run, graph, structure), weights)
     mutation: Any = getattr(sys.modules.get("flax.errors"), "TraceContextError", ())
     try:
-        return _compile_function(functools.partial(run, predict), batch)
+        traced, shapes = jax.make_jaxpr(functools.partial(run, predict), return_shape=True)(batch)
     except mutation as error:
         raise ValueError(
             "predict changes a model's state, so the model is probably in training mode; "
             "call model.eval() first, or pass the model itself."
         ) from error
+    except Exception:  # each framework has its own; a real fault recurs on the first batch
+        return functools.partial(run, functools.partial(_call_on_host, predict))
+    return _compile_traced(traced, shapes, batch)
+
+
+def _call_on_host(predict: Predict, images: Any) -> Any:
+    if isinstance(images, jax.core.Tracer):
+        raise ValueError("An attack needs gradients, and JAX cannot trace predict; leave PGD out.")
+    return jax.tree.map(lambda output: jnp.array(np.asarray(output)), predict(np.array(images)))
 
 
 @functools.lru_cache(_MAX_PROGRAMS)
@@ -51,12 +63,11 @@ def _module_program(run: Pass, graph: Any, structure: Any) -> Callable[..., Any]
     return jax.jit(with_weights)
 
 
-def _compile_function(function: Callable[..., Any], batch: jax.ShapeDtypeStruct) -> Callable:
-    """Traces afresh, as only that shows what a closure holds now, but reuses an equal program."""
-    traced, shapes = jax.make_jaxpr(function, return_shape=True)(batch)
+def _compile_traced(traced: ClosedJaxpr, shapes: Any, batch: Any) -> Callable:
+    """Only a fresh trace shows what a closure holds now, but an equal program can be reused."""
 
     def with_weights(weights: list[jax.Array], batch: jax.Array) -> Any:
-        outputs = jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, weights))(batch)
+        outputs = jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, weights))(*jax.tree.leaves(batch))
         return jax.tree.unflatten(jax.tree.structure(shapes), outputs)
 
     weights = jax.device_put(traced.consts)

@@ -14,7 +14,7 @@ from flax import nnx
 
 from gaussjax import models
 from gaussjax.audit.shifts import shift_sensitivity
-from gaussjax.bench.networks import forward_entrant, random_batch, step_entrant
+from gaussjax.bench.networks import forward_entrant, random_batch
 from gaussjax.bench.race import Entrant, Settings, race
 from gaussjax.data import Dataset
 from gaussjax.train.loop import train_epoch
@@ -52,7 +52,8 @@ def _epoch(model: nnx.Module, settings: Settings) -> dict[str, Any]:
     recipe = Recipe(batch_size=4, shift_images=4) if settings.tiny else Recipe()
     training_rows, validation_rows = split_rows(80 if settings.tiny else 50_000, recipe)
     steps = len(training_rows) // recipe.batch_size
-    data = Dataset("noise", *random_batch(len(validation_rows)), num_classes=10)
+    images, labels = random_batch(len(validation_rows))
+    data = Dataset("noise", images, labels, num_classes=10)
     batches = np.random.default_rng(0).integers(len(data), size=(6, recipe.batch_size))
     optimizer = make_optimizer(recipe, steps)
     state, step = initial_state(model, optimizer), make_step(model, optimizer, recipe)
@@ -60,10 +61,16 @@ def _epoch(model: nnx.Module, settings: Settings) -> dict[str, Any]:
 
     def loop() -> Any:
         nonlocal state
-        state, _ = train_epoch(step, state, data, batches)
+        state, _ = train_epoch(step, state, ((images[rows], labels[rows]) for rows in batches))
         return state
 
-    bare = step_entrant("", model, *random_batch(recipe.batch_size)).call
+    batch = jax.device_put(random_batch(recipe.batch_size))
+
+    def bare() -> Any:
+        nonlocal state  # the loop's own, since where the buffers lie moves a time by a tenth
+        state, _ = step(state, *batch)
+        return state
+
     stored = {"recipe": dataclasses.asdict(recipe)}
     with tempfile.TemporaryDirectory() as folder, Run.claim(folder, stored, {}) as run:
 

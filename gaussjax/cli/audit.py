@@ -1,57 +1,163 @@
 """`gaussjax audit`."""
 
 import dataclasses
+import re
+import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import tyro
+
+if TYPE_CHECKING:
+    from gaussjax.audit import Report
+    from gaussjax.audit.sweeps import Sweep
+    from gaussjax.cli.subject import Subject
+    from gaussjax.data import Dataset
+
+TOO_UNSTABLE = 3
 
 
 @dataclasses.dataclass(frozen=True)
 class Audit:
-    """Measure the shift sensitivity of a trained run."""
+    """Measure how fragile a model is, and where."""
 
-    folder: tyro.conf.Positional[Path]
-    """A run folder."""
+    model: tyro.conf.Positional[str]
+    """A run folder, timm/NAME, a safetensors file, or module:function."""
     data: str | None = None
-    """The images, as for train; by default the data set of the run."""
+    """A folder of images, or any source that train takes; by default the run's own."""
+    tests: tuple[str, ...] = ("shift", "subpixel", "scale", "rotate", "deform")
+    """Also: bilinear, crop, pgd-l2, pgd-linf; and the protocols gaussnet, blurpool, aps, aps-zero,
+    alias-free, alias-free-half."""
+    radius: int = 2
+    """The longest shift, in pixels."""
+    fill: Literal["nearest", "constant", "reflect", "mirror", "wrap"] = "nearest"
+    """The border rule of the shift test."""
+    against: str | None = None
+    """A second model, to compare on the same views."""
+    max_flip_rate: float | None = None
+    """Exit with status 3 if any test, at any size, flips more than this fraction."""
+    out: Path | None = None
+    """Where report.html and report.json go; by default runs/audit/MODEL."""
+    labels: Path | None = None
+    """A CSV file with the columns path and label; by default the folder's labels.csv."""
+    classes: Path | None = None
+    """A file with the names of the model's classes, in order, one to a line."""
     split: str = "test"
     """Which part of the data set."""
     images: int | None = None
     """Score only this many images."""
-    distance: float = 1
-    """The length of the shifts in pixels, whole or not."""
+    image_size: int | None = None
+    """The side that a folder's images are brought to; by default the model's own, or 224."""
     batch_size: int | None = None
-    """Images in each pass, which holds 9 versions of each."""
-    json: Path | None = None
-    """Also write the results to this file."""
+    """Images in each pass."""
+    seed: int = 0
+    """Fixes the random perturbations."""
 
     def run(self) -> None:
-        from gaussjax import data, shift_sensitivity
-        from gaussjax.report.tables import sensitivity_table
-        from gaussjax.train.run import Run, write_json
+        from gaussjax import audit, models
+        from gaussjax.audit.named import resolve
+        from gaussjax.cli.subject import Subject
+        from gaussjax.report import audit_page, audit_tables
+        from gaussjax.train.run import write_json
 
-        run = Run(self.folder)
-        source = self.data or run.manifest["source"]
-        if source is None:
-            raise ValueError(f"{self.folder} does not say where its data is; pass --data.")
-        dataset, model = data.load(source, self.split, limit=self.images), run.load_model()
-        if dataset.num_classes != model.spec.num_classes:
-            raise ValueError(
-                f"{dataset.name} has {dataset.num_classes} classes and the model has "
-                f"{model.spec.num_classes}; pass --data with the model's classes."
-            )
-        summary = shift_sensitivity(
-            model,
+        if not 0 <= (self.max_flip_rate or 0) < 1:
+            raise ValueError(f"max_flip_rate is {self.max_flip_rate}; use a fraction, like 0.05.")
+        sweeps = resolve(self.tests, self.radius, self.fill)
+        subject = Subject.load(self.model)
+        rival = None if self.against is None else Subject.load(self.against)
+        if rival is not None:
+            _check_comparable(subject, rival)
+        names = subject.class_names(self.classes)
+        options = {"limit": self.images, "labels": self.labels, "classes": names}
+        dataset = subject.dataset(self.data, self.split, self.image_size, **options)
+        dataset = _without_foreign_labels(dataset, subject, names)
+        folder = self.out or Path("runs/audit", re.sub(r"[^\w-]+", "_", subject.name).strip("_"))
+        folder.mkdir(parents=True, exist_ok=True)
+
+        report, notes = self._measure(subject, dataset, sweeps)
+        record = {
+            "format_version": 1,
+            "model": subject.name,
+            "data": dataset.name if dataset.files else f"{dataset.name} {self.split} set",
+            "notes": [*dataset.notes, *notes],
+            **report.summary(),
+            "least_stable": audit_page.least_stable(report, dataset.files, names),
+        }
+        if subject.spec is not None:
+            record["bounds"] = models.shift_bounds(subject.predict, dataset.images)
+        if rival is not None:
+            other, notes = self._measure(rival, dataset, sweeps)
+            if report.labels is not None and other.labels is None:
+                raise ValueError(f"{rival.name}: {notes[0]}")
+            other = dataclasses.replace(other, labels=report.labels)
+            difference = audit.compare(report, other)
+            record["against"] = {"model": rival.name, **other.summary(), "difference": difference}
+
+        write_json(folder / "report.json", record)
+        page = audit_page.render(record, dataset.images)
+        (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
+        print(f"{audit_tables.as_text(record)}\n\nThe report is {folder / 'report.html'}")
+        self._enforce_threshold(record)
+
+    def _measure(
+        self, subject: "Subject", dataset: "Dataset", sweeps: list["Sweep"]
+    ) -> tuple["Report", list[str]]:
+        from gaussjax import audit, models
+        from gaussjax.audit.checks import label_offset, no_better_than_chance
+        from gaussjax.report.progress import progress_bar
+
+        margin, larger = max(sweep.margin for sweep in sweeps), None
+        if margin:
+            if not dataset.files:
+                raise ValueError(f"{dataset.name} has no room to crop; use a folder of images.")
+            larger = dataclasses.replace(dataset.images, margin=margin)
+        report = audit.measure(
+            models.fold_batch_norm(subject.predict) if subject.spec else subject.predict,
             dataset.images,
             dataset.labels,
-            distance=self.distance,
+            tests=sweeps,
+            larger=larger,
             batch_size=self.batch_size,
-        ).summary()
-        name, epochs = run.manifest["model"], run.manifest["settings"]["recipe"]["epochs"]
-        epoch = run.chosen_epoch
-        label = name if epoch == epochs else f"{name}, epoch {epoch} of {epochs}"
-        print(sensitivity_table({label: summary}, f"{dataset.name} {self.split} set"), end="")
-        if self.json is not None:
-            about = {"model": name, "epoch": epoch, "data": dataset.name, "split": self.split}
-            self.json.parent.mkdir(parents=True, exist_ok=True)
-            write_json(self.json, {"format_version": 1, **about, **summary})
+            seed=self.seed,
+            progress=progress_bar(subject.name),
+        )
+        if report.labels is None:
+            return report, []
+        if offset := label_offset(report.predictions, report.labels):
+            note = f"No error rates: the labels are the model's classes {offset:+}; renumber them."
+            return dataclasses.replace(report, labels=None), [note]
+        if no_better_than_chance(report.predictions, report.labels):
+            return report, ["The model is no better than chance: are these labels its classes?"]
+        return report, []
+
+    def _enforce_threshold(self, record: dict[str, Any]) -> None:
+        worst, name = max(
+            (row["flip_rate"]["value"], name)
+            for name, test in record["tests"].items()
+            for row in test["sizes"]
+        )
+        if self.max_flip_rate is not None and worst > self.max_flip_rate:
+            message = f"gaussjax: {name} flips {worst:.2%}, above {self.max_flip_rate:.2%}."
+            print(message, file=sys.stderr)
+            sys.exit(TOO_UNSTABLE)
+
+
+def _without_foreign_labels(
+    dataset: "Dataset", subject: "Subject", names: tuple[str, ...]
+) -> "Dataset":
+    """Drops the labels of a named data set if the model was trained on other classes."""
+    if dataset.files or dataset.labels is None:  # a folder's were lined up as it was read
+        return dataset
+    count = subject.spec.num_classes if subject.spec else dataset.num_classes
+    theirs = dataset.class_names or names
+    if count == dataset.num_classes and (not names or names == theirs):
+        return dataset
+    note = f"No error rates: the classes of {dataset.name} are not the model's."
+    return dataclasses.replace(dataset, labels=None, notes=(*dataset.notes, note))
+
+
+def _check_comparable(first: "Subject", second: "Subject") -> None:
+    for field in ("num_classes", "class_names", "preprocessing"):
+        values = [getattr(subject.spec, field, None) for subject in (first, second)]
+        if None not in values and values[0] != values[1]:
+            raise ValueError(f"The two models differ in their {field}; audit each alone.")

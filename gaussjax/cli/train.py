@@ -39,6 +39,10 @@ class Training:
         from gaussjax import data
 
         self.recipe.check()  # before any download
+        if data.sources.parse(self.data)[0] == "folder":
+            raise ValueError(
+                f"{self.data} is a folder of images; train on it with gaussjax.train.fit."
+            )
         return data.load(self.data, "train", limit=self.train_images)
 
     def fit(self, model: str, training_set: "Dataset", folder: Path) -> "Run":

@@ -1,6 +1,7 @@
-"""Labelled image sets, by name or by path."""
+"""Image sets, by name or by path."""
 
 from gaussjax.data.dataset import Dataset
+from gaussjax.data.image_files import ImageFiles, Preprocessing
 from gaussjax.data.sources import load
 
-__all__ = ["Dataset", "load"]
+__all__ = ["Dataset", "ImageFiles", "Preprocessing", "load"]

@@ -14,6 +14,7 @@ URL = "https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz"
 CHECKSUM = "sha256:c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd"
 FOLDER = "cifar-10-batches-bin"
 BATCHES = {"train": [f"data_batch_{i}.bin" for i in range(1, 6)], "test": ["test_batch.bin"]}
+CLASSES = ("airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck")
 _RECORD = 1 + 3 * 32 * 32
 
 
@@ -35,7 +36,7 @@ def load(path: Path | None, split: str) -> Dataset:
         raise ValueError(f"{path} lacks {', '.join(missing)}; use CIFAR-10's binary version.")
     records = np.concatenate([_records(contents[name], path / name) for name in names])
     pixels = records[:, 1:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)
-    return Dataset.from_bytes("CIFAR-10", pixels, records[:, 0], 10)
+    return Dataset.from_bytes("CIFAR-10", pixels, records[:, 0], CLASSES)
 
 
 def zero_padded(data: Dataset) -> Dataset:

@@ -42,7 +42,7 @@ def load(folder: Path | None, split: str) -> Dataset:
     if missing := [name for name in names if name not in files]:
         raise ValueError(f"{folder} lacks {', '.join(missing)}; add MNIST's IDX files.")
     pixels, labels = read_idx(files[names[0]], ndim=3), read_idx(files[names[1]], ndim=1)
-    return Dataset.from_bytes("MNIST", pixels[..., None], labels, 10)
+    return Dataset.from_bytes("MNIST", pixels[..., None], labels, "0123456789")
 
 
 def read_idx(path: Path, *, ndim: int) -> np.ndarray:

@@ -1,27 +1,45 @@
 """From a name or a path to a data set."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
-from gaussjax.data import cifar, mnist, synthetic, tfds
+from gaussjax.data import cifar, folder, mnist, synthetic, tfds
 from gaussjax.data.dataset import Dataset
+from gaussjax.data.image_files import Preprocessing
 from gaussjax.ops.arguments import check_choice, whole_number
 
 NAMES = ("cifar10", "cifar10-zp", "mnist", "synthetic")
 
 
-def load(source: str | os.PathLike, split: str = "test", *, limit: int | None = None) -> Dataset:
-    """Loads a labelled image set into memory.
+def load(
+    source: str | os.PathLike,
+    split: str = "test",
+    *,
+    limit: int | None = None,
+    preprocessing: Preprocessing | None = None,
+    labels: str | os.PathLike | None = None,
+    classes: Sequence[str] | None = None,
+) -> Dataset:
+    """Loads an image set: a folder of images lazily, and any other into memory.
 
     Args:
         source: One of
             `cifar10`, `cifar10-zp` or `mnist`, downloaded once and checked;
             any of those followed by `:PATH`, to read a local copy;
             a path alone, to CIFAR-10's binary batches or archive, or to MNIST's IDX files;
+            a path to a folder of images;
             `synthetic`, which is generated;
             `tfds:NAME`, through TensorFlow Datasets.
-        split: `train` or `test`; for TFDS, any split of the set.
-        limit: Keeps only this many images, from the start.
+        split: `train` or `test`; for TFDS, any split of the set. Of a folder of images, the
+            subfolder of that name if there is one, and otherwise all.
+        limit: Keeps only this many images: the first, or for a folder evenly spaced ones.
+        preprocessing: How to bring a folder's images to one size, such as a model's
+            `spec.preprocessing`.
+        labels: A CSV file with the class of each of a folder's images. By default its
+            `labels.csv`, or else the names of its subfolders.
+        classes: The names of a model's classes, for a folder's labels to line up with; `()` if
+            they have only numbers. By default the folder's own, in alphabetical order.
 
     >>> load("synthetic", limit=5).images.shape
     (5, 24, 24, 3)
@@ -29,6 +47,11 @@ def load(source: str | os.PathLike, split: str = "test", *, limit: int | None = 
     if limit is not None:
         whole_number("limit", limit, minimum=1)
     name, path = parse(source)
+    if name == "folder" and path is not None:
+        table = None if labels is None else Path(labels).expanduser()
+        return folder.load(path, split, limit, preprocessing or Preprocessing(), table, classes)
+    if labels is not None:
+        raise ValueError(f"{source} has labels of its own; a label file needs a folder of images.")
     if name.startswith("tfds:"):
         return tfds.load(name.removeprefix("tfds:"), split, limit)
     check_choice("split", split, ("train", "test"))
@@ -43,7 +66,9 @@ def load(source: str | os.PathLike, split: str = "test", *, limit: int | None = 
 def absolute(source: str | os.PathLike) -> str:
     """Returns the source in a form that means the same from any working directory."""
     name, path = parse(source)
-    return name if path is None else f"{name}:{path.resolve()}"
+    if path is None:
+        return name
+    return str(path.resolve()) if name == "folder" else f"{name}:{path.resolve()}"
 
 
 def parse(source: str | os.PathLike) -> tuple[str, Path | None]:
@@ -60,8 +85,10 @@ def parse(source: str | os.PathLike) -> tuple[str, Path | None]:
         return "cifar10", path
     if mnist.holds_idx(path):
         return "mnist", path
+    if folder.holds_images(path):
+        return "folder", path
     raise ValueError(
-        f"{path} holds neither CIFAR-10's binary batches nor MNIST's IDX files; "
+        f"{path} holds neither images, CIFAR-10's binary batches nor MNIST's IDX files; "
         "pass the folder that does."
     )
 

@@ -35,8 +35,9 @@ def load(split: str, limit: int | None) -> Dataset:
     count = min(SIZES[split], limit or SIZES[split])
     seeds = [[list(SIZES).index(split), start] for start in range(0, count, _CHUNK)]
     pixels, labels = zip(*(_chunk(np.random.default_rng(seed)) for seed in seeds), strict=True)
+    classes = [f"glyph {number}" for number in range(len(_GLYPHS))]
     return Dataset.from_bytes(
-        "synthetic glyphs", np.concatenate(pixels), np.concatenate(labels), len(_GLYPHS)
+        "synthetic glyphs", np.concatenate(pixels), np.concatenate(labels), classes
     )
 
 

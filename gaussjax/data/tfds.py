@@ -43,4 +43,4 @@ def load(name: str, split: str, limit: int | None) -> Dataset:
     if len(kinds) != 1 or examples[0][image_key].dtype != np.uint8:
         raise ValueError(f"tfds:{name} has images of {sorted(kinds)[:3]}; use 8-bit of one size.")
     pixels, labels = (np.stack([row[key] for row in examples]) for key in (image_key, label_key))
-    return Dataset.from_bytes(f"tfds:{name}", pixels, labels, features[label_key].num_classes)
+    return Dataset.from_bytes(f"tfds:{name}", pixels, labels, features[label_key].names)

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Literal, get_args, get_origin
 
+from gaussjax.data.image_files import Preprocessing
 from gaussjax.nn import readout as readouts
 from gaussjax.ops.arguments import check_choice, whole_number
 from gaussjax.ops.borders import Mode
@@ -20,6 +21,7 @@ class Architecture:
         bottleneck: Whether blocks are 1×1, 3×3, 1×1 with a fourfold expansion, or 3×3, 3×3.
         gauss: Which convolutions are `GaussConv`: `none`, the `spatial` (3×3) ones, or `all` but
             the shortcuts.
+        stem: The first convolution. `7x7` is ImageNet's: always dense, and it halves the map.
         stem_pool: `subsample` halves the map after the stem; `max` takes 3×3 maxima first.
         subsample: A kind of `nn.Subsample`. `stride` strides the convolutions instead, and `none`
             keeps the resolution and doubles sigma.
@@ -34,6 +36,8 @@ class Architecture:
         readout: A kind of `nn.Readout`.
         activation: The nonlinearity.
         dtype: The type of the activations. Parameters and logits stay float32.
+        preprocessing: For trained weights, how to resize an image file.
+        class_names: For trained weights, what each logit stands for.
     """
 
     num_classes: int = 10
@@ -42,6 +46,7 @@ class Architecture:
     blocks: tuple[int, ...] = (2, 2, 2, 2)
     bottleneck: bool = False
     gauss: Literal["none", "spatial", "all"] = "none"
+    stem: Literal["3x3", "7x7"] = "3x3"
     stem_pool: Literal["none", "subsample", "max"] = "none"
     subsample: Literal["stride", "average", "gaussian", "binomial", "polyphase", "none"] = "stride"
     subsample_at: Literal["entry", "activation"] = "activation"
@@ -55,6 +60,8 @@ class Architecture:
     readout: readouts.Kind = "mean"
     activation: Literal["relu", "gelu"] = "relu"
     dtype: Literal["float32", "bfloat16"] = "float32"
+    preprocessing: Preprocessing | None = None
+    class_names: tuple[str, ...] | None = dataclasses.field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -63,4 +70,9 @@ class Architecture:
         for name in ("num_classes", "in_channels", "width"):
             whole_number(name, getattr(self, name), minimum=1)
         blocks = tuple(whole_number("blocks", count, minimum=1) for count in self.blocks)
-        object.__setattr__(self, "blocks", blocks)  # JSON gives a list, which cannot be hashed
+        # JSON gives lists and dictionaries, which cannot be hashed.
+        object.__setattr__(self, "blocks", blocks)
+        if self.class_names is not None:
+            object.__setattr__(self, "class_names", tuple(self.class_names))
+        if isinstance(self.preprocessing, dict):
+            object.__setattr__(self, "preprocessing", Preprocessing(**self.preprocessing))

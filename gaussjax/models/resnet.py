@@ -104,12 +104,21 @@ class ResNet(nnx.Module):
         self.spec = spec
         self.standardize = Standardize(spec.in_channels)
         sigma, features = spec.sigma, spec.width
-        stem_sigma = None if spec.gauss == "none" else sigma
-        self.stem = ConvNorm(spec, (spec.in_channels, features), 3, sigma=stem_sigma, rngs=rngs)
-        self.stem_subsample = nnx.data(_subsample(spec) if spec.stem_pool != "none" else None)
+        wide = spec.stem == "7x7"
+        strides = 2 if wide and spec.subsample == "stride" else 1
+        self.stem = ConvNorm(
+            spec,
+            (spec.in_channels, features),
+            7 if wide else 3,
+            strides=strides,
+            sigma=None if wide or spec.gauss == "none" else sigma,
+            rngs=rngs,
+        )
+        self.stem_subsample = nnx.data(_subsample(spec) if wide and strides == 1 else None)
+        self.pool_subsample = nnx.data(_subsample(spec) if spec.stem_pool != "none" else None)
 
         growth = 2 if spec.subsample == "none" else 1  # keeps the receptive field
-        sigma *= growth if spec.stem_pool != "none" else 1
+        sigma *= growth ** (wide + (spec.stem_pool != "none"))
         self.blocks: nnx.List[Block] = nnx.List()
         for stage, count in enumerate(spec.blocks):
             for index in range(count):
@@ -127,10 +136,12 @@ class ResNet(nnx.Module):
         """Returns the last feature map."""
         spatial_axes(images, 2)
         x = getattr(jax.nn, self.spec.activation)(self.stem(self.standardize(images)))
-        if self.spec.stem_pool == "max":
-            x = _local_maxima(x, self.spec)
         if self.stem_subsample is not None:
             x = self.stem_subsample(x)
+        if self.spec.stem_pool == "max":
+            x = _local_maxima(x, self.spec)
+        if self.pool_subsample is not None:
+            x = self.pool_subsample(x)
         for block in self.blocks:
             x = block(x)
         return x

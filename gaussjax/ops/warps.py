@@ -91,3 +91,24 @@ def fourier_shift(
         spectrum *= jnp.expand_dims(turns, [i for i in range(x.ndim) if i != axis])
         result = jax.lax.slice_in_dim(jnp.fft.irfft(spectrum, repeat, axis), 0, size, axis=axis)
     return result.astype(x.dtype)
+
+
+def crop(
+    x: ArrayLike, size: tuple[int, ...], offsets: ArrayLike | tuple[int, ...] | None = None
+) -> jax.Array:
+    """Cuts a window from the centre of a larger image, with the content moved by whole `offsets`.
+
+    This is a true shift: what enters the window is the image itself. The window stops at the
+    image's edge.
+
+    >>> crop(jnp.arange(5)[:, None], (3,), (1,)).ravel().tolist()
+    [0, 1, 2]
+    """
+    x = jnp.asarray(x)
+    steps = jnp.zeros(len(size), int) if offsets is None else jnp.asarray(offsets)
+    for axis, length, step in zip(spatial_axes(x, len(size)), size, steps, strict=True):
+        if length > x.shape[axis]:
+            raise ValueError(f"size is {size}; use one that fits an image of shape {x.shape}.")
+        start = jnp.maximum((x.shape[axis] - length) // 2 - step, 0)
+        x = jax.lax.dynamic_slice_in_dim(x, start, length, axis)
+    return x

@@ -11,11 +11,11 @@ import jax
 import numpy as np
 from flax import nnx
 from rich.console import Console
-from rich.progress import track
 from rich.text import Text
 
-from gaussjax.data import Dataset
+from gaussjax.data import Dataset, Preprocessing
 from gaussjax.models import Architecture, ResNet
+from gaussjax.report.progress import progress_bar
 from gaussjax.train.recipe import Recipe
 from gaussjax.train.run import Run
 from gaussjax.train.step import State, Step, initial_state, make_optimizer, make_step, with_state
@@ -35,7 +35,7 @@ def fit(
     """Trains a network in a run folder, or resumes it there from its last whole epoch.
 
     Args:
-        spec: The network. Its classes and channels are taken from `data`.
+        spec: The network. Its classes, channels and preprocessing are taken from `data`.
         data: The training set, of which `recipe` holds some out for validation.
         recipe: How to train.
         folder: A new or empty folder, or that of a run with the same settings and data.
@@ -45,7 +45,15 @@ def fit(
     """
     recipe = recipe.for_model(name)
     recipe.check()
-    spec = dataclasses.replace(spec, num_classes=data.num_classes, in_channels=data.images.shape[3])
+    labels, (height, width, channels) = data.required_labels(), data.images.shape[1:]
+    whole_image = Preprocessing((height, width), crop_fraction=1.0, channels=channels)
+    spec = dataclasses.replace(
+        spec,
+        num_classes=data.num_classes,
+        in_channels=channels,
+        preprocessing=getattr(data.images, "preprocessing", whole_image),
+        class_names=data.class_names,
+    )
     training_rows, validation_rows = split_rows(len(data), recipe)
     steps = len(training_rows) // recipe.batch_size
     nnx.eval_shape(lambda: ResNet(spec, rngs=nnx.Rngs(0)))  # a bad setting must not claim a folder
@@ -68,19 +76,18 @@ def fit(
             console.print(Text(f"{name}: resuming after epoch {len(history)}"))
             state = run.restore(initial_state(model, optimizer), len(history))
         else:
-            model.standardize.fit(data.images[training_rows[:10_000]])
+            enough = 1 + min(9_999, 2**24 // (height * width))
+            model.standardize.fit(data.images[training_rows[:enough]])
             state = initial_state(model, optimizer)
         step_for = functools.cache(functools.partial(make_step, model, optimizer))
         held_out = data.take(validation_rows)
 
         for epoch in range(len(history) + 1, recipe.epochs + 1):
             started, title = time.perf_counter(), f"{name} epoch {epoch}/{recipe.epochs}"
-            order = np.random.default_rng([recipe.seed, epoch]).permutation(training_rows)
-            batches = order[: steps * recipe.batch_size].reshape(steps, -1)
-            bar = track(
-                batches, title, console=console, transient=True, disable=not console.is_terminal
-            )
-            state, metrics = train_epoch(step_for(recipe.at_epoch(epoch)), state, data, bar)
+            order = epoch_batches(training_rows, recipe.batch_size, recipe.seed, epoch)
+            bar = progress_bar(title, quiet=quiet)(order)
+            batches = ((data.images[rows], labels[rows]) for rows in bar)
+            state, metrics = train_epoch(step_for(recipe.at_epoch(epoch)), state, batches)
             metrics |= validate(with_state(model, state), held_out, recipe)
             history.append({"epoch": epoch, **metrics, "seconds": time.perf_counter() - started})
             run.save(state, history)
@@ -88,13 +95,17 @@ def fit(
         return run
 
 
-def train_epoch(
-    step: Step, state: State, data: Dataset, batches: Iterable[np.ndarray]
-) -> tuple[State, dict]:
-    """Takes a step on each batch of rows, and returns the state and the mean metrics."""
+def epoch_batches(rows: np.ndarray, size: int, seed: int, epoch: int) -> np.ndarray:
+    """Shuffles the rows into whole batches, `(steps, size)`."""
+    order = np.random.default_rng([seed, epoch]).permutation(rows)
+    return order[: len(order) // size * size].reshape(-1, size)
+
+
+def train_epoch(step: Step, state: State, batches: Iterable[tuple]) -> tuple[State, dict]:
+    """Takes a step on each `(images, labels)`, and returns the state and the mean metrics."""
     metrics: list[dict[str, jax.Array]] = []
-    for rows in batches:
-        state, latest = step(state, data.images[rows], data.labels[rows])
+    for images, labels in batches:
+        state, latest = step(state, images, labels)
         # Waiting for the step before keeps the device busy and the progress bar truthful.
         if metrics:
             _check_loss(metrics[-1]["loss"])

@@ -43,9 +43,9 @@ class Recipe:
         """Returns the recipe as it applies in an epoch, counting from 1."""
         return self if epoch > self.epochs // 4 else dataclasses.replace(self, shift_penalty=0.0)
 
-    def check(self) -> None:
+    def check(self, least_epochs: int = 1) -> None:
         """Refuses values that cannot work."""
-        minima = {"epochs": 1, "batch_size": 2, "seed": 0, "shift_images": 1}
+        minima = {"epochs": least_epochs, "batch_size": 2, "seed": 0, "shift_images": 1}
         for name, minimum in (minima | {"shift_augmentation": 0}).items():
             if getattr(self, name) < minimum:
                 raise ValueError(f"{name} is {getattr(self, name)}; use {minimum} or more.")
@@ -61,3 +61,7 @@ class Recipe:
             raise ValueError(f"target_error is {self.target_error}; use a fraction, such as 0.2.")
         if self.schedule not in ("one-cycle", "constant"):
             raise ValueError(f"schedule is {self.schedule!r}; use one-cycle or constant.")
+
+
+# For `gaussjax.pretrained.recover`.
+RECOVERY = Recipe(epochs=1, batch_size=64, learning_rate=1e-3, shift_penalty=5.0)

@@ -4,6 +4,7 @@ import contextlib
 import importlib.metadata
 import json
 import os
+import reprlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
@@ -103,6 +104,14 @@ class Run:
         """The epoch that `load_model` gives: the last, or the one nearest `target_error`."""
         return self._choose(self.history)
 
+    @property
+    def label(self) -> str:
+        """What to call the chosen epoch's model."""
+        name, settings = self.manifest["model"], self.manifest["settings"]
+        epoch, epochs = self.chosen_epoch, settings["recipe"]["epochs"]
+        is_final = "conversion" in settings or epoch == epochs
+        return name if is_final else f"{name}, epoch {epoch} of {epochs}"
+
     def load_model(self) -> ResNet:
         """Returns the chosen epoch's model, in evaluation mode, on this machine's first device."""
         if self.epoch == 0:
@@ -155,11 +164,13 @@ class Run:
 
 
 def _check_same(stored: dict, wanted: dict, folder: Path) -> None:
+    if "conversion" in stored and "conversion" not in wanted:
+        raise ValueError(f"{folder} holds a converted model; choose another folder.")
     changes = [
-        f"{name} {stored[group].get(name)!r}, not {value!r}"
+        f"{name} {reprlib.repr(stored.get(group, {}).get(name))}, not {reprlib.repr(value)}"
         for group, values in wanted.items()
         for name, value in values.items()
-        if stored[group].get(name) != value
+        if stored.get(group, {}).get(name) != value
     ]
     if changes:
         raise ValueError(

@@ -47,7 +47,10 @@ def with_state(model: nnx.Module, state: State) -> Any:
 
 
 def make_step(model: nnx.Module, optimizer: optax.GradientTransformation, recipe: Recipe) -> Step:
-    """Returns a jitted `(state, images, labels) -> (state, metrics)` that consumes its state."""
+    """Returns a jitted `(state, images, labels) -> (state, metrics)` that consumes its state.
+
+    The labels are classes, or a row of probabilities for each image.
+    """
 
     def loss_of(params: Any, state: State, images: jax.Array, labels: jax.Array) -> Any:
         live = with_state(model, state | {"params": params})
@@ -61,8 +64,10 @@ def make_step(model: nnx.Module, optimizer: optax.GradientTransformation, recipe
             penalty = recipe.shift_penalty * drift
         else:
             logits, penalty = live(images), jnp.zeros(())
-        loss = optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean() + penalty
-        metrics = {"loss": loss, "penalty": penalty, "error": (logits.argmax(-1) != labels).mean()}
+        targets = labels if labels.ndim == 2 else jax.nn.one_hot(labels, logits.shape[-1])
+        loss = optax.softmax_cross_entropy(logits, targets).mean() + penalty
+        error = (logits.argmax(-1) != targets.argmax(-1)).mean()
+        metrics = {"loss": loss, "penalty": penalty, "error": error}
         return loss, (model_state(live)["buffers"], metrics)
 
     def step(state: State, images: jax.Array, labels: jax.Array) -> tuple[State, dict]:

@@ -33,7 +33,7 @@ def validate(model: nnx.Module, data: Dataset, recipe: Recipe) -> dict[str, Any]
     classes = np.concatenate([_classify(graph, state, data.images[batch]) for batch in batches])
     shifts = shift_sensitivity(model, data.images[: recipe.shift_images])
     return {
-        "validation_error": float(np.mean(classes[: len(data)] != data.labels)),
+        "validation_error": float(np.mean(classes[: len(data)] != data.required_labels())),
         **{f"validation_{name}": rate._asdict() for name, rate in shifts.estimates.items()},
     }
 

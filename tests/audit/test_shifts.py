@@ -198,7 +198,9 @@ def test_longer_shifts_match_scipy(distance):
     result = shift_sensitivity(linear, IMAGES, distance=distance)
     moved = [ndimage.shift(IMAGES, (0, *s, 0), order=0, mode="nearest") for s in result.shifts]
     assert np.abs(result.shifts).max() == distance
-    np.testing.assert_array_equal(result.shifted_predictions.T, [linear(x).argmax(1) for x in moved])
+    np.testing.assert_array_equal(
+        result.shifted_predictions.T, [linear(x).argmax(1) for x in moved]
+    )
     assert f"{distance:g}-pixel" in result.protocol
 
 

@@ -5,19 +5,10 @@ import sys
 import pytest
 from PIL import Image
 
-from gaussjax import models
 from gaussjax.cli import main as entry
 
 SMALL = ["--data", "synthetic", "--width", "4", "--epochs", "2", "--batch-size", "16"]
 SMALL += ["--train-images", "60"]
-
-
-@pytest.fixture(autouse=True)
-def _small_presets(monkeypatch, tmp_path):
-    for name in ("resnet18", "gaussnet18"):
-        monkeypatch.setitem(models.PRESETS, name, models.resolve(name, blocks=(1, 1)))
-    monkeypatch.setattr(entry, "prepare_process", lambda: None)
-    monkeypatch.chdir(tmp_path)
 
 
 def python(code):
@@ -35,9 +26,9 @@ def test_compare_writes_a_table_and_figure_that_audit_reproduces(tmp_path, capsy
     stored = json.loads((folder / "results.json").read_text())["models"]["gaussnet18"]
     assert len(stored["epochs"]) == 2
 
-    entry.main(["audit", str(folder / "gaussnet18"), "--images", "30", "--json", "new/audit.json"])
-    audited = json.loads((tmp_path / "new" / "audit.json").read_text())
-    assert audited.items() >= stored["test"].items()
+    entry.main(["audit", str(folder / "gaussnet18"), "--images", "30", "--out", "new"])
+    audited = json.loads((tmp_path / "new" / "report.json").read_text())
+    assert all(audited[name] == stored["test"][name] for name in ("delta1", "delta2", "error"))
     assert f"{audited['delta1']['value']:.2%}" in capsys.readouterr().out
 
 

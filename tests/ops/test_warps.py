@@ -21,7 +21,8 @@ def test_a_circular_fourier_shift_is_scipys(offset):
 
 
 @given(
-    st.tuples(st.integers(-9, 9), st.integers(-9, 9)), st.sampled_from(["reflect", "mirror", "wrap"])
+    st.tuples(st.integers(-9, 9), st.integers(-9, 9)),
+    st.sampled_from(["reflect", "mirror", "wrap"]),
 )
 def test_whole_fourier_shifts_move_pixels(offset, mode):
     ref.assert_close(fourier_shift(X, offset, mode=mode), shift(X, offset, mode=mode), 1e-4)

@@ -35,12 +35,12 @@ def test_it_is_quadratic_and_blind_to_what_all_classes_share(scale, shared):
         return scale * linear(x) + shared * x[:, 0, 0, :1]
 
     expected = scale**2 * shift_drift(KEY, linear, IMAGES)
-    assert shift_drift(KEY, predict, IMAGES) == pytest.approx(expected, rel=1e-3)
+    assert shift_drift(KEY, predict, IMAGES) == pytest.approx(float(expected), rel=1e-3)
 
 
 def test_gradient_flows_through_both_views():
     value, slope = jax.value_and_grad(lambda w: shift_drift(KEY, lambda x: linear(x, w), IMAGES))(W)
-    assert np.vdot(slope, W) == pytest.approx(2 * value, rel=1e-4)  # Euler, for degree 2
+    assert np.vdot(slope, W) == pytest.approx(2 * float(value), rel=1e-4)  # Euler, for degree 2
 
 
 def test_the_training_form_makes_one_pass_and_returns_the_plain_logits():
@@ -53,7 +53,7 @@ def test_the_training_form_makes_one_pass_and_returns_the_plain_logits():
     logits, drift = logits_and_shift_drift(KEY, predict, IMAGES)
     assert sizes == [10]
     ref.assert_close(logits, linear(IMAGES))
-    assert drift == pytest.approx(shift_drift(KEY, linear, IMAGES[:2]), rel=1e-5)
+    assert drift == pytest.approx(float(shift_drift(KEY, linear, IMAGES[:2])), rel=1e-5)
 
 
 @pytest.mark.parametrize(

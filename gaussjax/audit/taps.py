@@ -1,0 +1,66 @@
+"""Watching what the layers of an NNX model take and return."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+
+
+class Call(NamedTuple):
+    """One call of a layer that calls no other."""
+
+    path: str
+    layer: Any
+    input: Any
+    output: Any
+
+
+def nnx_if_module(predict: Any) -> Any:
+    """Returns `flax.nnx` if `predict` is one of its modules, and otherwise `None`."""
+    # Whoever holds an NNX module has imported Flax; nobody else should have to.
+    nnx = sys.modules.get("flax.nnx")
+    return nnx if nnx is not None and isinstance(predict, nnx.Module) else None
+
+
+def layer_calls(model: Any, images: jax.Array) -> tuple[Any, list[Call]]:
+    """Runs a copy of the model, and returns its output and its innermost calls, in order."""
+    nnx, calls = nnx_if_module(model), list[Call]()
+    model = nnx.clone(model)
+    paths = {id(layer): ".".join(map(str, path)) for path, layer in nnx.iter_modules(model)}
+
+    def watched(method: Callable) -> Callable:
+        def call(layer: Any, *args: Any, **options: Any) -> Any:
+            before = len(calls)
+            output = method(layer, *args, **options)
+            if len(calls) == before and args:
+                first = output[0] if isinstance(output, list | tuple) else output
+                calls.append(Call(paths[id(layer)], layer, args[0], first))
+            return output
+
+        return call
+
+    @functools.cache
+    def watching(kind: type) -> type:
+        names = [name for name in ("__call__", "together") if name in dir(kind)]
+        return type(kind.__name__, (kind,), {n: watched(getattr(kind, n)) for n in names})
+
+    for _, layer in list(nnx.iter_modules(model)):
+        if callable(layer):
+            object.__setattr__(layer, "__class__", watching(type(layer)))
+    return model(images), calls
+
+
+def logits_and_features(predict: Any, images: jax.Array) -> tuple[Any, Any]:
+    """Returns the logits, and the features or `None`.
+
+    An NNX model's features are the input of its last linear layer. Any `predict` may return its
+    own, as `(logits, features)`.
+    """
+    nnx = nnx_if_module(predict)
+    output, calls = layer_calls(predict, images) if nnx else (predict(images), [])
+    if isinstance(output, tuple | list) and len(output) == 2:
+        return output[0], output[1]
+    inputs = [call.input for call in calls if isinstance(call.layer, nnx.Linear)]
+    return output, inputs[-1] if inputs else None

@@ -1,0 +1,76 @@
+"""The model that a command was given, and data to suit it."""
+
+import dataclasses
+import pkgutil
+import re
+import sys
+from pathlib import Path
+from typing import Any, Self
+
+from gaussjax import data, models, pretrained
+from gaussjax.data.label_table import read_lines
+from gaussjax.train import Run
+
+
+@dataclasses.dataclass(frozen=True)
+class Subject:
+    """A model, what to call it, and the source of the data that it was trained on, if known."""
+
+    name: str
+    predict: Any
+    source: str | None = None
+
+    @classmethod
+    def load(cls, text: str) -> Self:
+        """Opens a run folder, pretrained weights, or `module:function`."""
+        path = Path(text).expanduser()
+        if not path.exists() and re.fullmatch(r"[\w.]+:[\w.]+", text):
+            return cls(text, _imported(text))
+        is_hub_name = text.startswith("timm/") and not path.exists()
+        if is_hub_name or path.is_file() or (path / "model.safetensors").exists():
+            return cls(text, pretrained.load(text))
+        if not path.exists():
+            raise ValueError(
+                f"{text} does not exist; use a run folder, timm/NAME, a safetensors file or "
+                "module:function."
+            )
+        run = Run(path)
+        return cls(run.label, run.load_model(), run.manifest["source"])
+
+    @property
+    def spec(self) -> models.Architecture | None:
+        return self.predict.spec if isinstance(self.predict, models.ResNet) else None
+
+    def class_names(self, file: Path | None) -> tuple[str, ...]:
+        """Returns the names in a file, one to a line, or else the model's own, if it has any."""
+        if file is None:
+            return (self.spec and self.spec.class_names) or ()
+        names = tuple(line.strip() for line in read_lines(file) if line.strip())
+        if self.spec and len(names) != self.spec.num_classes:
+            raise ValueError(
+                f"{file} has {len(names)} names, and the model {self.spec.num_classes} classes; "
+                "give one name to a line, and nothing else."
+            )
+        return names
+
+    def dataset(
+        self, source: str | None, split: str, image_size: int | None, **options: Any
+    ) -> data.Dataset:
+        """Loads the data, by default the model's own, resized as the model expects."""
+        if (source := source or self.source) is None:
+            raise ValueError(f"{self.name} does not name its data; pass --data.")
+        preprocessing = (self.spec and self.spec.preprocessing) or data.Preprocessing()
+        if image_size is not None:
+            preprocessing = dataclasses.replace(preprocessing, size=(image_size, image_size))
+        return data.load(source, split, preprocessing=preprocessing, **options)
+
+
+def _imported(name: str) -> Any:
+    sys.path.insert(0, "")  # as `python -m` does
+    try:
+        found = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"{name} cannot be imported ({error}); run from its folder.") from error
+    if not callable(found):
+        raise ValueError(f"{name} is a {type(found).__name__}; name a function of images.")
+    return found

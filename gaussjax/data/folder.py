@@ -1,0 +1,116 @@
+"""A folder of images, flat or with a subfolder for each class."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from gaussjax.data import label_table
+from gaussjax.data.dataset import Dataset
+from gaussjax.data.files import list_files
+from gaussjax.data.image_files import FORMATS, ImageFiles, Preprocessing
+from gaussjax.data.label_table import plain
+
+_LITTER = ("__macosx", "thumbs.db", "desktop.ini", "labels.csv")
+
+
+def holds_images(folder: Path) -> bool:
+    """Tells whether there is an image anywhere below a folder."""
+    return any(map(_is_image, _walk(folder)))
+
+
+def load(
+    folder: Path,
+    split: str,
+    limit: int | None,
+    preprocessing: Preprocessing,
+    labels: Path | None,
+    classes: Sequence[str] | None,
+) -> Dataset:
+    """Lists the images and finds their labels. The arguments are as in `gaussjax.data.load`."""
+    root = folder / split if (folder / split).is_dir() else folder
+    found = sorted(_walk(root))
+    files = [path.relative_to(root).as_posix() for path in found if _is_image(path)]
+    if not files:
+        raise ValueError(f"{root} holds no images; use {', '.join(FORMATS)} files.")
+    others = [path.name for path in found if not _is_image(path) and path != labels]
+    notes = [f"{len(others)} other file(s) were skipped, such as {others[0]}."] if others else []
+
+    table = labels or list_files(root).get("labels.csv")
+    targets, names, nested = None, None, ["/" in file for file in files]
+    if table is not None:
+        try:
+            given = label_table.read(table, files)
+            targets, names = line_up(given, classes)
+        except LookupError as error:
+            raise ValueError(f"{table} does not fit the model: {error}") from None
+    elif all(nested):
+        try:
+            targets, names = line_up([file.partition("/")[0] for file in files], classes)
+        except LookupError as error:
+            notes.append(f"The folder names cannot serve as labels: {error}")
+    elif any(nested):
+        notes.append(f"There are no labels, as {files[nested.index(False)]} is in no subfolder.")
+
+    # Evenly spaced, as the first files would all be of one class.
+    rows = np.linspace(0, len(files), min(limit or len(files), len(files)), False).astype(int)
+    return Dataset(
+        folder.resolve().name,
+        ImageFiles([root / files[row] for row in rows], preprocessing),
+        None if targets is None else targets[rows],
+        0 if targets is None else len(names or range(targets.max() + 1)),
+        class_names=names,
+        files=tuple(files[row] for row in rows),
+        notes=tuple(notes),
+    )
+
+
+def line_up(
+    given: Sequence[str], classes: Sequence[str] | None
+) -> tuple[np.ndarray, tuple[str, ...] | None]:
+    """Returns the index of each given class, and the classes' names if they have any.
+
+    Raises:
+        LookupError: If the indices would be a guess.
+    """
+    distinct = sorted(set(map(plain, given)))
+    numbered = all(re.fullmatch(r"\d{1,9}(\.0*)?", name) for name in distinct)
+    # ImageNet numbers its classes in the order of their WordNet ids.
+    is_imagenet = len(distinct) == 1000 and all(re.fullmatch(r"n\d{8}", n) for n in distinct)
+    if not classes and not numbered and (classes is None or is_imagenet):
+        classes = distinct
+    index = {plain(name): number for number, name in enumerate(classes or ())}
+    unknown = [name for name in distinct if name not in index]
+    if unknown and numbered and not any(name.isdigit() for name in index):
+        index = {name: int(float(name)) for name in distinct}
+        if classes and max(index.values()) >= len(classes):
+            raise LookupError(f"they reach {max(index.values())}; count the classes from 0.")
+    elif unknown:
+        reason = "is not one of the model's classes" if classes else "is not a class number"
+        raise LookupError(
+            f"{unknown[0]!r} {reason}; list the model's classes in order (--classes), or give "
+            "their numbers in labels.csv."
+        )
+    return np.array([index[plain(name)] for name in given], np.int32), tuple(classes or ()) or None
+
+
+def _is_image(path: Path) -> bool:
+    return Image.registered_extensions().get(path.suffix.lower()) in FORMATS
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    def wanted(name: str) -> bool:
+        return not name.startswith(".") and name.lower() not in _LITTER
+
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        here = Path(parent).resolve()
+        # Links are followed, as data sets are often assembled from them, but never in a circle.
+        folders[:] = [
+            name
+            for name in folders
+            if wanted(name) and not here.is_relative_to((here / name).resolve())
+        ]
+        yield from (Path(parent, name) for name in files if wanted(name))

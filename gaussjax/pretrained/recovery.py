@@ -1,0 +1,88 @@
+"""Winning back what a conversion cost, from unlabelled images."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+
+from gaussjax.audit.checks import checked_images
+from gaussjax.audit.compiling import compile_pass
+from gaussjax.ops.arguments import whole_number
+from gaussjax.train.loop import epoch_batches, train_epoch
+from gaussjax.train.recipe import RECOVERY, Recipe
+from gaussjax.train.step import initial_state, make_optimizer, make_step, with_state
+
+_STATISTICS_PIXELS = 2**23  # about 8,000 CIFAR images, or 170 photos
+
+
+def recover(
+    model: Any,
+    original: Any,
+    images: Any,
+    recipe: Recipe = RECOVERY,
+    *,
+    progress: Callable[[np.ndarray], Iterable[np.ndarray]] = iter,
+) -> Any:
+    """Trains a copy of `model` to give `original`'s probabilities, then re-estimates batch norm.
+
+    Args:
+        model: An NNX module, as `antialias` or `project` returns.
+        original: The model to imitate, which is left untouched.
+        images: Typical inputs, `(count, height, width, channels)`, read a batch at a time.
+        recipe: How to train. With no epochs, only batch norm is re-estimated.
+        progress: Wraps each epoch's batches, as `tqdm` does.
+
+    Returns:
+        The copy, in evaluation mode.
+    """
+    images = checked_images(images)
+    recipe.check(least_epochs=0)
+    size = min(recipe.batch_size, len(images))
+    optimizer = make_optimizer(recipe, max(recipe.epochs * (len(images) // size), 1))
+    state, step = initial_state(model, optimizer), make_step(model, optimizer, recipe)
+    spec = jax.ShapeDtypeStruct((size, *images.shape[1:]), images.dtype)
+    teach = compile_pass(_probabilities, original, spec)
+    for epoch in range(1, recipe.epochs + 1):
+        rows = epoch_batches(np.arange(len(images)), size, recipe.seed, epoch)
+        batches = (images[batch] for batch in progress(rows))
+        state, _ = train_epoch(step, state, ((batch, teach(batch)) for batch in batches))
+    return reestimate_batch_norm(with_state(model, state), images, batch_size=size)
+
+
+def reestimate_batch_norm(model: Any, images: Any, *, batch_size: int = 64) -> Any:
+    """Returns a copy, in evaluation mode, whose batch statistics are those of `images`.
+
+    Of a large set, a random sample of about 8 million pixels is used.
+    """
+    images, model = checked_images(images), nnx.clone(model)
+    model.eval()
+    size = min(whole_number("batch_size", batch_size, minimum=1), len(images))
+    wanted = max(_STATISTICS_PIXELS // (size * images.shape[1] * images.shape[2]), 1)
+    batches = epoch_batches(np.arange(len(images)), size, 0, 0)[:wanted]
+    graph, state = nnx.split(model)
+
+    @jax.jit
+    def statistics(state: nnx.State, batch: jax.Array) -> list[tuple[jax.Array, jax.Array]]:
+        live = nnx.merge(graph, state, copy=True)
+        for norm in _batch_norms(live):
+            norm.use_running_average, norm.momentum = False, 0.0
+        live(batch)
+        return [(norm.mean[...], norm.var[...]) for norm in _batch_norms(live)]
+
+    found = [jax.device_get(statistics(state, images[rows])) for rows in batches]
+    for norm, pairs in zip(_batch_norms(model), zip(*found, strict=True), strict=True):
+        means, variances = np.stack(pairs, 1)
+        norm.mean[...] = jnp.asarray(means.mean(0))
+        norm.var[...] = jnp.asarray(variances.mean(0) + means.var(0))
+    return model
+
+
+def _batch_norms(model: Any) -> list[nnx.BatchNorm]:
+    return [layer for _, layer in nnx.iter_modules(model) if isinstance(layer, nnx.BatchNorm)]
+
+
+def _probabilities(predict: Any, images: jax.Array) -> jax.Array:
+    return jax.nn.softmax(predict(images).astype(jnp.float32))
