@@ -15,10 +15,10 @@ def seeds_of(study: Study, cell: Cell) -> list[Row]:
     return study.scores.rows(model=cell.label, dataset=cell.dataset, preset=study.preset)
 
 
-def mean(study: Study, cell: Cell, column: str) -> float | None:
-    """Averages a column over the seeds that have it."""
+def mean(study: Study, cell: Cell, column: str) -> float:
+    """Averages a column over the seeds that have it, or returns NaN."""
     values = [row[column] for row in seeds_of(study, cell) if row[column] is not None]
-    return float(np.mean(values)) if values else None
+    return float(np.mean(values)) if values else np.nan
 
 
 def percent(study: Study, cell: Cell, column: str) -> str:

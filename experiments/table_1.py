@@ -1,6 +1,7 @@
 """Table 1: parameters and memory. Nothing is run, so the paper preset suits any machine."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -19,32 +20,29 @@ _IMAGE = (1, 32, 32, 3)
 
 
 class _Counted(nnx.Module):
-    """Reports the size of a layer's output."""
+    """Adds the size of a layer's output to a list, some number of times."""
 
-    def __init__(self, layer: Any, report: Any) -> None:
-        self.layer, self.report = layer, report
+    def __init__(self, layer: Any, times: int, record: Callable[[int], None]) -> None:
+        self.layer, self.times, self.record = layer, times, record
 
     def __call__(self, x: jax.Array) -> jax.Array:
         y = self.layer(x)
-        self.report(self.layer, y.size)
+        self.record(self.times * y.size)
         return y
 
 
 def count_values(spec: models.Architecture) -> tuple[int, int]:
     """Returns the number of parameters, and of values that the layers output for one image."""
-    sizes = []
+    sizes: list[int] = []
 
-    def report(layer: nnx.Module, size: int) -> None:
-        # The paper's totals count a Gaussian convolution twice, beside its batch norm.
-        is_unit = isinstance(layer, ConvNorm)
-        sizes.append(size * (2 + isinstance(layer.conv, nn.GaussConv) if is_unit else 1))
+    def counted(path: tuple, node: Any) -> Any:
+        if isinstance(node, ConvNorm):
+            twice = spec.gauss != "none" and path[-1] != "projection"
+            return _Counted(node, 2 + twice, sizes.append)  # its batch norm has an output too
+        return _Counted(node, 1, sizes.append) if isinstance(node, Block | nn.Subsample) else node
 
     def trace() -> nnx.State:
-        model = models.ResNet(spec, rngs=nnx.Rngs(0))
-        counted = (ConvNorm, Block, nn.Subsample)
-        model = nnx.recursive_map(
-            lambda _, node: _Counted(node, report) if isinstance(node, counted) else node, model
-        )
+        model = nnx.recursive_map(counted, models.ResNet(spec, rngs=nnx.Rngs(0)))
         model(jnp.zeros(_IMAGE))
         return nnx.state(model, nnx.Param)
 
@@ -65,7 +63,8 @@ def table_1(study: Study) -> None:
     study.publish(
         "table_1.md",
         f"# Table 1: parameters and memory\n\n{table}\n\n"
-        "A pass is twice the layers' outputs for one image. The total adds weights and image.",
+        "A pass is twice the layers' outputs for one image. The total adds weights and image. "
+        "As in the paper's figures, a GaussNet's convolutions count twice, except on shortcuts.",
     )
 
 

@@ -94,5 +94,5 @@ def no_better_than_chance(predictions: np.ndarray, labels: np.ndarray) -> bool:
     return (
         is_varied
         and len(labels) >= 20
-        and np.sum(predictions == labels) <= chance + 2 * chance**0.5
+        and bool(np.sum(predictions == labels) <= chance + 2 * chance**0.5)
     )

@@ -42,13 +42,13 @@ def layer_calls(model: Any, images: jax.Array) -> tuple[Any, list[Call]]:
         return call
 
     @functools.cache
-    def watching(kind: type) -> type:
+    def watching(kind: Any) -> type:
         names = [name for name in ("__call__", "together") if name in dir(kind)]
         return type(kind.__name__, (kind,), {n: watched(getattr(kind, n)) for n in names})
 
     for _, layer in list(nnx.iter_modules(model)):
         if callable(layer):
-            object.__setattr__(layer, "__class__", watching(type(layer)))
+            object.__setattr__(layer, "__class__", watching(layer.__class__))
     return model(images), calls
 
 

@@ -47,7 +47,7 @@ class Preprocessing:
                 image = self._fit(image.convert("L" if self.channels == 1 else "RGB"), margin)
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             raise ValueError(f"{path} cannot be read ({error}); replace or remove it.") from error
-        return np.atleast_3d(np.divide(image, 255, dtype=np.float32))
+        return np.atleast_3d(np.asarray(image, np.float32) / 255)
 
     def _fit(self, image: Image.Image, margin: int) -> Image.Image:
         if max(image.size) > MAX_ASPECT * min(image.size):
@@ -70,7 +70,7 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     if image.mode in ("I", "F"):
         raise ValueError("32-bit pixels have no fixed range")
     if image.mode.startswith("I;16"):
-        return Image.fromarray(np.rint(np.divide(image, 257)).astype(np.uint8))
+        return Image.fromarray(np.rint(np.asarray(image) / 257).astype(np.uint8))
     return image
 
 

@@ -20,6 +20,7 @@ _GAUSSNET: dict[str, Any] = {
 _LARGE: dict[str, Any] = {"gauss": "all"}
 # Cut at 4 sigma, a wide Gaussian would ring at every frequency, and none could be dropped.
 _NO_SUBSAMPLING: dict[str, Any] = {"subsample": "none", "truncate": 6.0, "tolerance": 1e-3}
+_EXACT: dict[str, Any] = _NO_SUBSAMPLING | {"readout": "mean"}
 _STABLE: dict[str, Any] = {
     "subsample": "gaussian",
     "subsample_sigma": 1.1,
@@ -35,7 +36,7 @@ PRESETS: dict[str, Architecture] = {
     "gaussnet18": Architecture(**_GAUSSNET),
     "gaussnet18-nosub": Architecture(**_GAUSSNET | _NO_SUBSAMPLING),
     "gaussnet18-stable": Architecture(**_GAUSSNET | _STABLE),
-    "gaussnet18-exact": Architecture(**_GAUSSNET | _NO_SUBSAMPLING | {"readout": "mean"}),
+    "gaussnet18-exact": Architecture(**_GAUSSNET | _EXACT),
     "resnet50": Architecture(**_FIFTY, stem_pool="max"),
     "resnet50-aa": Architecture(**_FIFTY, stem_pool="max", subsample="gaussian"),
     "gaussnet50": Architecture(**_FIFTY, **_GAUSSNET, stem_pool="subsample"),

@@ -126,7 +126,7 @@ def project(model: Any, sigma: float = 0.763) -> tuple[Any, dict[str, float]]:
 
 def _nearest(kernel: np.ndarray, sigma: float) -> tuple[np.ndarray, float]:
     ndim = kernel.ndim - 2
-    bank = np.flip(np.asarray(filter_bank(sigma, ndim=ndim), np.float64), range(1, ndim + 1))
+    bank = np.flip(np.asarray(filter_bank(sigma, ndim=ndim), np.float64), tuple(range(1, ndim + 1)))
     excess = (np.array(bank.shape[1:]) - kernel.shape[:ndim]) // 2
     bank = np.pad(bank, [(0, 0), *[(max(-n, 0),) * 2 for n in excess]])
     kernel = np.pad(kernel, [*[(max(n, 0),) * 2 for n in excess], (0, 0), (0, 0)])

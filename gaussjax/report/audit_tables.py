@@ -55,8 +55,11 @@ def _headline(record: Record) -> Table:
     if "delta1" in record:
         notes.insert(0, "Δ1: a one-pixel shift changes the class. Δ2: at least one of the 8 does.")
     return Table(
-        f"Audit on {record['data']}", ["Model", "Images", *map(_HEADLINE.get, keys)], [row], notes
-    )  # type: ignore[list-item]
+        f"Audit on {record['data']}",
+        ["Model", "Images", *(_HEADLINE[key] for key in keys)],
+        [row],
+        notes,
+    )
 
 
 def _tests(record: Record) -> Table:
