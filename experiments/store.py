@@ -39,8 +39,9 @@ class Table:
         """Returns the rows that have the given values. An empty cell is `None`."""
         if not self.path.exists():
             return []
-        with self.path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            lines = [cells for cells in csv.reader(file) if "".join(cells).strip()]
+        text = self.path.read_text(encoding="utf-8-sig", errors="replace")
+        reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=text.count))
+        lines = [cells for cells in reader if "".join(cells).strip()]
         header = [name.strip().lower() for name in lines[0]] if lines else []
         if sorted(header) != sorted(self.columns):
             raise ValueError(

@@ -51,6 +51,13 @@ class Study:
             if wanted and self.result(cell) is None:
                 self._run(cell)
 
+    def train(self, cell: Cell) -> Run:
+        """Returns a cell's run, after training whatever is left of it."""
+        preset, folder = PRESETS[self.preset], self.runs / self.preset / cell.folder_name
+        source = absolute(cell.dataset if self.data is None else f"{cell.dataset}:{self.data}")
+        spec, recipe = cell.architecture(preset), cell.recipe(preset)
+        return fit(spec, data.load(source, "train"), recipe, folder, name=cell.label, source=source)
+
     def result(self, cell: Cell) -> Row | None:
         return next(iter(self.scores.rows(**self._key(cell))), None)
 
@@ -77,20 +84,18 @@ class Study:
         }
 
     def _run(self, cell: Cell) -> None:
-        preset, folder = PRESETS[self.preset], self.runs / self.preset / cell.folder_name
-        source = absolute(cell.dataset if self.data is None else f"{cell.dataset}:{self.data}")
-        spec, recipe = cell.architecture(preset), cell.recipe(preset)
-        run = fit(spec, data.load(source, "train"), recipe, folder, name=cell.label, source=source)
-        row = _score(run, data.load(source, "test"), far=cell.far_shifts)
+        run = self.train(cell)
+        row = _score(run, data.load(run.manifest["source"], "test"), far=cell.far_shifts)
         self.epochs.replace(self._key(cell), list(map(_to_row, run.history)))
         self.scores.replace(self._key(cell), [row])  # last, as it marks the cell finished
 
 
-def main(script: Callable[[Study], None], defaults: Study | None = None) -> None:
+def main(script: Callable[[Any], None], defaults: Study | None = None) -> None:
     """Runs a script with options from the command line."""
+    defaults = defaults or Study()
     study = tyro.cli(
-        Study,
-        default=defaults or Study(),
+        type(defaults),
+        default=defaults,
         description=sys.modules[script.__module__].__doc__,
         config=(tyro.conf.FlagCreatePairsOff,),
     )

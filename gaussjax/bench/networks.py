@@ -21,9 +21,9 @@ from gaussjax.train.recipe import Recipe
 from gaussjax.train.step import initial_state, make_optimizer, make_step
 
 TORCH = "PyTorch resnet18 with BlurPool"
-# The first model of each race is the stock one.
+# The first model of each race is the stock one, and the last is timed for inference only.
 _FAMILIES = {
-    18: ("resnet18", "gaussnet18", "gaussnet18-nosub"),
+    18: ("resnet18", "gaussnet18", "gaussnet18-stable", "gaussnet18-nosub"),
     50: ("resnet50", "gaussnet50", "gaussnet50-large"),
 }
 
@@ -78,7 +78,7 @@ def inference(depth: int, settings: Settings) -> Iterator[dict[str, Any]]:
 
 def training(depth: int, settings: Settings) -> Iterator[dict[str, Any]]:
     """Times a training step per image, in one race for each batch size."""
-    networks = {name: _create(name, settings) for name in _FAMILIES[depth][:2]}
+    networks = {name: _create(name, settings) for name in _FAMILIES[depth][:-1]}
     for size in _batch_sizes(settings, cpu=(32, 128)):
         entrants = [step_entrant(*named, *random_batch(size)) for named in networks.items()]
         if depth == 18:

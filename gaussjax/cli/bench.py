@@ -17,6 +17,7 @@ Suite = Literal[
     "plans",
     "scaling",
     "overheads",
+    "audit",
 ]
 _ALL = get_args(Suite)
 
@@ -38,7 +39,7 @@ class Bench:
         import jax
         from rich.console import Console
 
-        from gaussjax.bench import filters, networks, overheads, plans, results, scaling
+        from gaussjax.bench import audits, filters, networks, overheads, plans, results, scaling
         from gaussjax.bench.race import Settings, installed
         from gaussjax.train.run import write_json
 
@@ -53,6 +54,7 @@ class Bench:
             "plans": plans.plans,
             "scaling": scaling.scaling,
             "overheads": overheads.overheads,
+            "audit": audits.audits,
         }
         console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
         if absent := [name for name in ("torch", "cv2", "dm_pix") if not installed(name)]:

@@ -44,7 +44,11 @@ def test_replacing_a_cell_keeps_the_others(tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    [CLEAN.replace("\n", "\r\n\r\n"), f"\ufeff{CLEAN},,,,\n", CLEAN.replace("model", "Model")],
+    [
+        CLEAN.replace("\n", "\r\n\r\n"),
+        f"\ufeff{CLEAN},,,,\n",
+        CLEAN.replace("model", "Model").replace(",", ";"),
+    ],
 )
 def test_a_table_saved_by_a_spreadsheet_reads_alike(tmp_path, text):
     (tmp_path / "table.csv").write_bytes(text.encode())
