@@ -68,10 +68,11 @@ def _profile(model: Any, image: jax.Array) -> list[LayerError]:
             errors[id(pair)] = _error(pair, strides[pair.shape[1:3]])
         return errors[id(pair)]
 
-    def record(name: str, before: jax.Array, after: jax.Array) -> None:
+    def record(name: str, before: jax.Array, after: jax.Array, stated: Any = None) -> None:
         ratio = before.shape[1] / after.shape[1]  # unpadded filters trim a map, so round
         old = strides[before.shape[1:3]]
-        new = old * round(ratio) if ratio >= 1 else old / round(1 / ratio)
+        factor = round(ratio) if stated is None else int(np.max(stated))
+        new = old * factor if ratio >= 1 else old / round(1 / ratio)
         new = strides.setdefault(after.shape[1:3], new)
         rise = error_of(after) - error_of(before)
         rows.append(LayerError(name, new, new > old, error_of(after), rise))
@@ -85,7 +86,7 @@ def _profile(model: Any, image: jax.Array) -> list[LayerError]:
                 latest = jnp.concatenate([image, shift(image, (1, 1))])
             record(f"before {call.path}", latest, call.input)
         if _is_map(call.output):
-            record(call.path, call.input, call.output)
+            record(call.path, call.input, call.output, getattr(call.layer, "strides", None))
             latest = call.output
     return rows
 

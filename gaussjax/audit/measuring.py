@@ -73,11 +73,10 @@ def measure(
             plain, rows = jnp.asarray(batch), np.arange(start, start + size)
             original = forward(plain)
             classes = _classes(original[0])
-            targets = classes if truth is None else padded(truth, start, size, np.int32)
             wide = (
                 padded(larger, start, size, spec.dtype) if any(s.margin for s in sweeps) else None
             )
-            inputs = [(wide if sweep.margin else plain, rows, targets) for sweep in sweeps]
+            inputs = [(wide if sweep.margin else plain, rows, classes) for sweep in sweeps]
             swept = [
                 _sweep(sweep, functools.partial(view, *given), forward, plain, original)
                 for sweep, view, given in zip(sweeps, views, inputs, strict=True)

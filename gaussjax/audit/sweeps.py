@@ -100,7 +100,7 @@ def deformations(gradients: Sequence[float] = (0.1, 0.2, 0.4), draws: int = 2) -
 
 
 def attacks(norm: Norm = "l2", epsilons: Sequence[float] | None = None, steps: int = 20) -> Sweep:
-    """`pgd` against the labels, or against the model's own answers, on pixels in [0, 1]."""
+    """`pgd` against the model's own answers, on pixels in [0, 1]."""
     check_choice("norm", norm, ("l2", "linf"))
     usual = (0.1, 0.5) if norm == "l2" else (1 / 255, 4 / 255)
     sizes = _sizes(usual if epsilons is None else epsilons)

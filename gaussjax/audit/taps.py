@@ -1,6 +1,7 @@
 """Watching what the layers of an NNX model take and return."""
 
 import functools
+import operator
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -28,15 +29,17 @@ def layer_calls(model: Any, images: jax.Array) -> tuple[Any, list[Call]]:
     """Runs a copy of the model, and returns its output and its innermost calls, in order."""
     nnx, calls = nnx_if_module(model), list[Call]()
     model = nnx.clone(model)
-    paths = {id(layer): ".".join(map(str, path)) for path, layer in nnx.iter_modules(model)}
+    modules, trace = list(nnx.iter_modules(model)), nnx.tracers.current_jax_trace()
+    paths = {id(layer): ".".join(map(str, path)) for path, layer in modules}
 
     def watched(method: Callable) -> Callable:
         def call(layer: Any, *args: Any, **options: Any) -> Any:
             before = len(calls)
             output = method(layer, *args, **options)
-            if len(calls) == before and args:
+            # What runs inside the model's own transforms, such as `nnx.jit`, must stay there.
+            if len(calls) == before and args and nnx.tracers.current_jax_trace() == trace:
                 first = output[0] if isinstance(output, list | tuple) else output
-                calls.append(Call(paths[id(layer)], layer, args[0], first))
+                calls.append(Call(paths.get(id(layer), ""), layer, args[0], first))
             return output
 
         return call
@@ -46,7 +49,11 @@ def layer_calls(model: Any, images: jax.Array) -> tuple[Any, list[Call]]:
         names = [name for name in ("__call__", "together") if name in dir(kind)]
         return type(kind.__name__, (kind,), {n: watched(getattr(kind, n)) for n in names})
 
-    for _, layer in list(nnx.iter_modules(model)):
+    for path, layer in modules:
+        for name, pool in list(vars(layer).items()):
+            if isinstance(pool, functools.partial) and pool.func in (nnx.max_pool, nnx.avg_pool):
+                paths[id(pool)] = ".".join(map(str, (*path, name)))
+                vars(layer)[name] = functools.partial(watched(operator.call), pool)
         if callable(layer):
             object.__setattr__(layer, "__class__", watching(layer.__class__))
     return model(images), calls

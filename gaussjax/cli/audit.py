@@ -48,6 +48,8 @@ class Audit:
     """Score only this many images."""
     image_size: int | None = None
     """The side that a folder's images are brought to; by default the model's own, or 224."""
+    crop_fraction: float | None = None
+    """The share of a resized image's shorter side to keep; by default the model's own, or 1."""
     batch_size: int | None = None
     """Images in each pass."""
     seed: int = 0
@@ -67,10 +69,12 @@ class Audit:
         rival = None if self.against is None else Subject.load(self.against)
         if rival is not None:
             _check_comparable(subject, rival)
-        names = subject.class_names(self.classes)
+        known = rival if rival is not None and subject.spec is None else subject
+        names = known.class_names(self.classes)
+        resizing = known.preprocessing(self.image_size, self.crop_fraction)
         options = {"limit": self.images, "labels": self.labels, "classes": names}
-        dataset = subject.dataset(self.data, self.split, self.image_size, **options)
-        dataset = _without_foreign_labels(dataset, subject, names)
+        dataset = subject.dataset(self.data, self.split, resizing, **options)
+        dataset = _without_foreign_labels(dataset, known, names)
         folder = self.out or Path("runs/audit", re.sub(r"[^\w-]+", "_", subject.name).strip("_"))
         folder.mkdir(parents=True, exist_ok=True)
 
@@ -80,6 +84,7 @@ class Audit:
             "model": subject.name,
             "data": dataset.name if dataset.files else f"{dataset.name} {self.split} set",
             "notes": [*dataset.notes, *notes],
+            "preprocessing": dataclasses.asdict(resizing) if dataset.files else None,
             **report.summary(),
             "least_stable": audit_page.least_stable(report, dataset.files, names),
         }

@@ -60,7 +60,11 @@ class Convert:
         if subject.spec is None:
             raise ValueError(f"{self.model} cannot be saved; use gaussjax.pretrained in Python.")
         dataset = subject.dataset(
-            self.data, "train", self.image_size, limit=self.images, classes=()
+            self.data,
+            "train",
+            subject.preprocessing(self.image_size),
+            limit=self.images,
+            labels=False,
         )
         size = self.batch_size or (64 if max(dataset.images.shape[1:3]) <= 64 else 16)
         names = ("epochs", "learning_rate", "shift_penalty", "seed")

@@ -53,16 +53,26 @@ class Subject:
             )
         return names
 
+    def preprocessing(
+        self, side: int | None, crop_fraction: float | None = None
+    ) -> data.Preprocessing:
+        """Returns the model's own way to resize a file, with the changes that were asked for."""
+        own = (self.spec and self.spec.preprocessing) or data.Preprocessing(crop_fraction=1.0)
+        size = own.size if side is None else (side, side)
+        fraction = own.crop_fraction if crop_fraction is None else crop_fraction
+        return dataclasses.replace(own, size=size, crop_fraction=fraction)
+
     def dataset(
-        self, source: str | None, split: str, image_size: int | None, **options: Any
+        self, source: str | None, split: str, preprocessing: data.Preprocessing, **options: Any
     ) -> data.Dataset:
-        """Loads the data, by default the model's own, resized as the model expects."""
-        if (source := source or self.source) is None:
+        """Loads the data, by default the model's own."""
+        if (chosen := source or self.source) is None:
             raise ValueError(f"{self.name} does not name its data; pass --data.")
-        preprocessing = (self.spec and self.spec.preprocessing) or data.Preprocessing()
-        if image_size is not None:
-            preprocessing = dataclasses.replace(preprocessing, size=(image_size, image_size))
-        return data.load(source, split, preprocessing=preprocessing, **options)
+        dataset = data.load(chosen, split, preprocessing=preprocessing, **options)
+        is_whole_folder = dataset.files and dataset.name == Path(chosen).name
+        if source is None and split != "train" and is_whole_folder:
+            raise ValueError(f"{self.name} was trained on {chosen}; pass --data with other images.")
+        return dataset
 
 
 def _imported(name: str) -> Any:

@@ -1,9 +1,11 @@
 """A folder of images, flat or with a subfolder for each class."""
 
+import collections
 import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from PIL import Image
@@ -14,6 +16,7 @@ from gaussjax.data.files import list_files
 from gaussjax.data.image_files import FORMATS, ImageFiles, Preprocessing
 from gaussjax.data.label_table import plain
 
+_SPLITS = ("train", "test", "val", "valid", "validation")
 _LITTER = ("__macosx", "thumbs.db", "desktop.ini", "labels.csv")
 
 
@@ -27,23 +30,28 @@ def load(
     split: str,
     limit: int | None,
     preprocessing: Preprocessing,
-    labels: Path | None,
+    labels: Path | Literal[False] | None,
     classes: Sequence[str] | None,
 ) -> Dataset:
     """Lists the images and finds their labels. The arguments are as in `gaussjax.data.load`."""
-    root = folder / split if (folder / split).is_dir() else folder
-    found = sorted(_walk(root))
+    found = sorted(_walk(folder))
+    root = _split_folder(folder, found, split)
+    found = [path for path in found if path.is_relative_to(root)]
     files = [path.relative_to(root).as_posix() for path in found if _is_image(path)]
     if not files:
         raise ValueError(f"{root} holds no images; use {', '.join(FORMATS)} files.")
     others = [path.name for path in found if not _is_image(path) and path != labels]
     notes = [f"{len(others)} other file(s) were skipped, such as {others[0]}."] if others else []
 
-    table = labels or list_files(root).get("labels.csv")
+    table = labels or (list_files(folder) | list_files(root)).get("labels.csv")
     targets, names, nested = None, None, ["/" in file for file in files]
-    if table is not None:
+    if labels is False:
+        pass
+    elif table is not None:
+        # With this, a row for train/0.png is not taken for test/0.png.
+        prefix = f"{name}/" if (name := root.absolute().name).lower() in _SPLITS else ""
         try:
-            given = label_table.read(table, files)
+            given = label_table.read(table, [prefix + file for file in files])
             targets, names = line_up(given, classes)
         except LookupError as error:
             raise ValueError(f"{table} does not fit the model: {error}") from None
@@ -58,7 +66,7 @@ def load(
     # Evenly spaced, as the first files would all be of one class.
     rows = np.linspace(0, len(files), min(limit or len(files), len(files)), False).astype(int)
     return Dataset(
-        folder.resolve().name,
+        (folder.resolve().name / root.relative_to(folder)).as_posix(),
         ImageFiles([root / files[row] for row in rows], preprocessing),
         None if targets is None else targets[rows],
         0 if targets is None else len(names or range(targets.max() + 1)),
@@ -83,6 +91,9 @@ def line_up(
     if not classes and not numbered and (classes is None or is_imagenet):
         classes = distinct
     index = {plain(name): number for number, name in enumerate(classes or ())}
+    counts = collections.Counter(map(plain, classes or ()))
+    if repeated := [name for name in distinct if counts[name] > 1]:
+        raise LookupError(f"the model has several classes {repeated[0]!r}; give class numbers.")
     unknown = [name for name in distinct if name not in index]
     if unknown and numbered and not any(name.isdigit() for name in index):
         index = {name: int(float(name)) for name in distinct}
@@ -95,6 +106,18 @@ def line_up(
             "their numbers in labels.csv."
         )
     return np.array([index[plain(name)] for name in given], np.int32), tuple(classes or ()) or None
+
+
+def _split_folder(folder: Path, paths: list[Path], split: str) -> Path:
+    """Returns the split's subfolder, if all are splits: one class among others may be trains."""
+    tops = {path.relative_to(folder).parts[0] for path in paths if _is_image(path)}
+    parts = {name.lower(): name for name in tops}
+    if not parts or not parts.keys() <= {*_SPLITS, split.lower()}:
+        return folder
+    for name in _SPLITS[1:] if split == "test" else [split.lower()]:
+        if name in parts:
+            return folder / parts[name]
+    raise ValueError(f"{folder} has no split {split!r}; use {', '.join(sorted(parts))}.")
 
 
 def _is_image(path: Path) -> bool:

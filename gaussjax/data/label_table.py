@@ -27,17 +27,17 @@ def plain(text: str) -> str:
 def read(path: Path, files: Sequence[str]) -> list[str]:
     """Returns the class of each file, named by its path within the folder.
 
-    A row may name a file by that path, by a longer one that ends so, or by its bare name if no
-    other image shares it. Rows for other files are ignored.
+    A row may name a file by that path, by a longer one that ends so, or by an ending that no
+    other image shares. Rows for other files are ignored.
     """
     wanted = collections.defaultdict(list)
     for file in files:
-        for key in {plain(file), plain(PurePosixPath(file).name)}:
+        for key in _tails(PurePosixPath(file).parts):
             wanted[key].append(file)
     paths, exact, classes = set(map(plain, files)), set(files), dict[str, str]()
     for line, name, label in _rows(path):
         parts = PurePosixPath(name.replace("\\", "/")).parts
-        tails = [plain("/".join(parts[start:])) for start in range(len(parts))]
+        tails = _tails(parts)
         key = next((tail for tail in tails if tail in paths), tails[0])
         matches = ["/".join(parts)] if "/".join(parts) in exact else wanted.get(key, [])
         if len(matches) > 1:
@@ -50,6 +50,10 @@ def read(path: Path, files: Sequence[str]) -> list[str]:
             f"{path} gives no class for {len(missing)} image(s), such as {missing[0]}; add them."
         )
     return [classes[file] for file in files]
+
+
+def _tails(parts: Sequence[str]) -> list[str]:
+    return [plain("/".join(parts[start:])) for start in range(len(parts))]
 
 
 def _rows(path: Path) -> list[tuple[int, str, str]]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from gaussjax.data import cifar, folder, mnist, synthetic, tfds
 from gaussjax.data.dataset import Dataset
@@ -18,7 +19,7 @@ def load(
     *,
     limit: int | None = None,
     preprocessing: Preprocessing | None = None,
-    labels: str | os.PathLike | None = None,
+    labels: str | os.PathLike | Literal[False] | None = None,
     classes: Sequence[str] | None = None,
 ) -> Dataset:
     """Loads an image set: a folder of images lazily, and any other into memory.
@@ -31,13 +32,13 @@ def load(
             a path to a folder of images;
             `synthetic`, which is generated;
             `tfds:NAME`, through TensorFlow Datasets.
-        split: `train` or `test`; for TFDS, any split of the set. Of a folder of images, the
-            subfolder of that name if there is one, and otherwise all.
+        split: `train` or `test`; for TFDS, any split of the set. A folder of images is read
+            whole, unless its subfolders are splits; `val` then stands in for a missing `test`.
         limit: Keeps only this many images: the first, or for a folder evenly spaced ones.
         preprocessing: How to bring a folder's images to one size, such as a model's
             `spec.preprocessing`.
         labels: A CSV file with the class of each of a folder's images. By default its
-            `labels.csv`, or else the names of its subfolders.
+            `labels.csv`, or else the names of its subfolders. With `False` none are read.
         classes: The names of a model's classes, for a folder's labels to line up with; `()` if
             they have only numbers. By default the folder's own, in alphabetical order.
 
@@ -48,9 +49,9 @@ def load(
         whole_number("limit", limit, minimum=1)
     name, path = parse(source)
     if name == "folder" and path is not None:
-        table = None if labels is None else Path(labels).expanduser()
+        table = labels if labels is None or labels is False else Path(labels).expanduser()
         return folder.load(path, split, limit, preprocessing or Preprocessing(), table, classes)
-    if labels is not None:
+    if labels:
         raise ValueError(f"{source} has labels of its own; a label file needs a folder of images.")
     if name.startswith("tfds:"):
         return tfds.load(name.removeprefix("tfds:"), split, limit)

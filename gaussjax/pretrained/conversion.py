@@ -52,6 +52,19 @@ class SmoothedPool(nnx.Module):
         return self.subsample(self.pool(x, self.window, padding=padding, **dict(self.options)))
 
 
+class OnSameGrid(nnx.Module):
+    """Samples an unstrided layer where a strided `nnx.Conv` with `SAME` padding would."""
+
+    def __init__(self, layer: GaussConv, window: tuple[int, ...], strides: tuple[int, ...]) -> None:
+        self.layer, self.window, self.strides = layer, window, strides
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        space = x.shape[-1 - len(self.window) : -1]
+        pads = jax.lax.padtype_to_pads(space, self.window, self.strides, "SAME")
+        trios = zip(self.window, pads, self.strides, strict=True)
+        return self.layer(x)[..., *(slice(k // 2 - pad[0], None, s) for k, pad, s in trios), :]
+
+
 def antialias(model: Any, sigma: float = 1.0) -> Any:
     """Swaps strided convolutions and pools for Gaussian subsampling, and keeps every weight.
 
@@ -95,17 +108,20 @@ def project(model: Any, sigma: float = 0.763) -> tuple[Any, dict[str, float]]:
         The new model, and for each layer's path the residual ‖K − its projection‖ / ‖K‖.
     """
     residuals: dict[str, float] = {}
+    if isinstance(model, ResNet) and model.spec.subsample == "none":
+        raise ValueError("Without subsampling, sigma would differ by stage; project its blocks.")
 
     def swap(path: str, layer: Any) -> Any:
         mode = _border(layer) if isinstance(layer, nnx.Conv) else None
         if mode is None or (isinstance(model, ResNet) and layer.kernel_size != (3, 3)):
             return None
+        is_off_grid = layer.padding == "SAME" and max(_strides(layer)) > 1
         new = GaussConv(
             layer.in_features,
             layer.out_features,
             sigma=sigma,
             ndim=len(layer.kernel_size),
-            strides=_strides(layer),
+            strides=1 if is_off_grid else _strides(layer),
             mode=mode,
             feature_group_count=layer.feature_group_count,
             dtype=layer.dtype,
@@ -115,7 +131,7 @@ def project(model: Any, sigma: float = 0.763) -> tuple[Any, dict[str, float]]:
         weights, residuals[path] = _nearest(np.asarray(kernel, np.float64), sigma)
         new.kernel[...] = jnp.asarray(weights, jnp.float32)
         new.bias = new.bias if layer.bias is None else layer.bias
-        return new
+        return OnSameGrid(new, layer.kernel_size, _strides(layer)) if is_off_grid else new
 
     converted = _swapped(model, swap, "no dense convolution that a GaussConv can replace")
     if isinstance(model, ResNet):  # its description has to follow, for a run folder to restore it
@@ -164,11 +180,28 @@ def _swapped(model: Any, swap: Callable[[str, Any], Any], lack: str) -> Any:
     """Returns a copy in which `swap` has replaced each layer for which it returns one."""
     root = nnx.Sequential(copy.deepcopy(model))  # so that the model itself may be such a layer
     done: dict[int, Any] = {}  # a shared layer stays shared
+
+    def visit(path: tuple, value: Any) -> Any:
+        """Returns the replacement, or `None`."""
+        if type(value) in (list, tuple, dict):
+            items = dict(value) if isinstance(value, dict) else dict(enumerate(value))
+            found = {key: visit((*path, key), item) for key, item in items.items()}
+            found = {key: new for key, new in found.items() if new is not None}
+            merged = items | found
+            return (
+                None
+                if not found
+                else merged
+                if isinstance(value, dict)
+                else type(value)(merged.values())
+            )
+        if id(value) not in done:
+            done[id(value)] = value, swap(".".join(map(str, path[2:])), value)
+        return done[id(value)][1]
+
     for path, owner in list(nnx.iter_modules(root)):
-        for name, layer in list(vars(owner).items()):
-            if id(layer) not in done:
-                done[id(layer)] = layer, swap(".".join(map(str, (*path, name)[2:])), layer)
-            if (new := done[id(layer)][1]) is not None:
+        for name, value in list(vars(owner).items()):
+            if (new := visit((*path, name), value)) is not None:
                 setattr(owner, name, nnx.data(new))
     if all(new is None for _, new in done.values()):
         raise ValueError(f"The model has {lack}; there is nothing to convert.")

@@ -52,6 +52,9 @@ def _headline(record: Record) -> Table:
     keys = [key for key in _HEADLINE if key in record]
     row = [record["model"], f"{record['images']:,}", *(_rate(record[key]) for key in keys)]
     notes = ["Rates have 95% intervals over images.", *record["notes"]]
+    if resizing := record["preprocessing"]:
+        text = "Files: {interpolation} resizing, central {size[0]}×{size[1]}, crop fraction "
+        notes.append(f"{text.format(**resizing)}{resizing['crop_fraction']:g}.")
     if "delta1" in record:
         notes.insert(0, "Δ1: a one-pixel shift changes the class. Δ2: at least one of the 8 does.")
     return Table(

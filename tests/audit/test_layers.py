@@ -30,8 +30,23 @@ def test_the_layer_that_aliases_is_blamed(kinds, culprit):
 
 
 def test_a_pool_that_is_a_plain_function_is_found_too():
-    profile = audit.layer_profile(network(POOL, Subsample(sigma=2)), IMAGES)
-    assert audit.most_to_blame(profile).name == "before layers.2"
+    for pool, name in [(POOL, "layers.1"), (lambda x: POOL(x), "before layers.2")]:
+        profile = audit.layer_profile(network(pool, Subsample(sigma=2)), IMAGES)
+        assert audit.most_to_blame(profile).name == name
+
+
+def test_trimming_a_map_is_not_subsampling():
+    convs = [nnx.Conv(3, 3, (5, 5), padding="VALID", rngs=nnx.Rngs(seed)) for seed in range(2)]
+    profile = audit.layer_profile(nnx.Sequential(*convs), IMAGES[:, :16, :16])
+    assert [(layer.stride, layer.error < 1e-5) for layer in profile] == [(1, True)] * 2
+
+
+def test_a_part_under_its_own_transform_counts_as_one_layer():
+    class Part(nnx.Sequential):
+        __call__ = nnx.jit(nnx.Sequential.__call__)
+
+    model = nnx.Sequential(Part(nnx.Conv(3, 3, (3, 3), rngs=nnx.Rngs(0)), POOL))
+    assert audit.most_to_blame(audit.layer_profile(model, IMAGES)).name == "layers.0"
 
 
 def test_nothing_is_blamed_without_subsampling_and_the_model_is_left_alone():

@@ -161,3 +161,8 @@ def test_labels_that_count_from_one_or_fit_by_chance_are_noticed():
 def test_mistakes_are_named(predict, images, tests, message):
     with pytest.raises(ValueError, match=message):
         audit.measure(predict, images, tests=tests)
+
+
+def test_an_attack_does_not_depend_on_the_labels():
+    first, second = (audit.measure(linear, IMAGES, y, tests="pgd-l2") for y in (None, LABELS))
+    np.testing.assert_array_equal(first.outcomes["pgd-l2"].flips, second.outcomes["pgd-l2"].flips)

@@ -110,3 +110,22 @@ def test_orientation_depth_and_crop(tmp_path):
     Image.fromarray(ramp.astype(np.uint16) * 257).save(tmp_path / "deep.png")
     for image in data.load(tmp_path, preprocessing=SMALL).images[:]:
         np.testing.assert_allclose(image[..., 0], ramp[:, 2:6] / 255, atol=1e-6)
+
+
+def test_splits_are_told_from_classes_and_keep_their_own_labels(tmp_path):
+    vehicles = write(tmp_path / "vehicles", "bus/1.png", "train/1.png")
+    assert len(data.load(vehicles, "train")) == 2
+    parted = write(tmp_path / "parted", "train/0.png", "Val/0.png")
+    (parted / "labels.csv").write_text("path,label\ntrain/0.png,1\nval/0.png,2\n")
+    found = [
+        data.load(parted, "train"),
+        data.load(parted),
+        data.load(parted / "train", labels=parted / "labels.csv"),
+    ]
+    assert [part.labels.tolist() for part in found] == [[1], [2], [1]]
+    assert found[1].name == "parted/Val"
+
+
+def test_a_repeated_class_name_is_not_guessed():
+    with pytest.raises(LookupError, match="several classes 'crane'"):
+        line_up(["crane"], ["Crane", "heron", "crane"])

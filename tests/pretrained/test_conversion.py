@@ -54,13 +54,14 @@ def test_a_resnet_keeps_its_weights_and_with_no_blur_its_logits(changes):
     ref.assert_close(forward(converted, X), forward(model, X))
 
 
-def test_a_kernel_in_the_span_is_projected_exactly():
+@pytest.mark.parametrize("strides", [1, 2])
+def test_a_kernel_in_the_span_is_projected_exactly(strides):
     source = GaussConv(3, 4, rngs=nnx.Rngs(0))
-    dense = nnx.Conv(3, 4, (9, 9), bias_init=nnx.initializers.ones, rngs=nnx.Rngs(0))
+    dense = nnx.Conv(3, 4, (9, 9), strides, bias_init=nnx.initializers.ones, rngs=nnx.Rngs(0))
     dense.kernel[...] = source.dense_kernel()
     converted, residuals = pretrained.project(nnx.Sequential(dense))
     assert residuals["layers.0"] < 1e-6
-    ref.assert_close(converted(X), source(X) + 1)
+    ref.assert_close(converted(X), dense(X))
 
 
 def test_a_resnets_residuals_are_those_of_orthogonal_projection():
@@ -74,6 +75,12 @@ def test_a_resnets_residuals_are_those_of_orthogonal_projection():
     assert residuals["stem.conv"] ** 2 == pytest.approx(
         1 - (kept**2).sum() / (whole**2).sum(), 1e-3
     )
+
+
+def test_layers_in_plain_containers_are_converted():
+    model = nnx.Module()
+    model.parts = nnx.data({"early": [nnx.Conv(3, 3, (3, 3), 2, rngs=nnx.Rngs(0))]})
+    assert type(pretrained.antialias(model).parts["early"][0]).__name__ == "Smoothed"
 
 
 def test_nothing_to_convert_is_an_error():
