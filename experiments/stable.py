@@ -23,7 +23,9 @@ CONTROL = BLURRED.changed(shift_penalty=Recipe().for_model(STABLE.model).shift_p
 ABLATIONS = [
     STABLE.changed(shift_penalty=0.0),
     STABLE.changed(subsample="average"),
+    STABLE.changed(subsample_at="entry"),
     STABLE.changed(activation="relu"),
+    STABLE.changed(sigma=0.763),
     STABLE.changed(mode="wrap"),
     STABLE.changed(readout="window"),
 ]

@@ -22,10 +22,11 @@ _LARGE: dict[str, Any] = {"gauss": "all"}
 _NO_SUBSAMPLING: dict[str, Any] = {"subsample": "none", "truncate": 6.0, "tolerance": 1e-3}
 _EXACT: dict[str, Any] = _NO_SUBSAMPLING | {"readout": "mean"}
 _STABLE: dict[str, Any] = {
+    "gauss": "spatial",
+    "sigma": 0.5,
     "subsample": "gaussian",
-    "subsample_sigma": 1.1,
+    "subsample_sigma": 1.3,
     "activation": "gelu",
-    "readout": "mean",
 }
 
 PRESETS: dict[str, Architecture] = {
@@ -35,7 +36,7 @@ PRESETS: dict[str, Architecture] = {
     "resnet18-aps": Architecture(subsample="polyphase", mode="wrap"),
     "gaussnet18": Architecture(**_GAUSSNET),
     "gaussnet18-nosub": Architecture(**_GAUSSNET | _NO_SUBSAMPLING),
-    "gaussnet18-stable": Architecture(**_GAUSSNET | _STABLE),
+    "gaussnet18-stable": Architecture(**_STABLE),
     "gaussnet18-exact": Architecture(**_GAUSSNET | _EXACT),
     "resnet50": Architecture(**_FIFTY, stem_pool="max"),
     "resnet50-aa": Architecture(**_FIFTY, stem_pool="max", subsample="gaussian"),
