@@ -64,4 +64,4 @@ class Recipe:
 
 
 # For `gaussjax.pretrained.recover`.
-RECOVERY = Recipe(epochs=1, batch_size=64, learning_rate=1e-3, shift_penalty=5.0)
+RECOVERY = Recipe(epochs=1, batch_size=64, learning_rate=2e-3, shift_penalty=8.0)
