@@ -34,9 +34,11 @@ def on_cifar(study: Conversions) -> dict[str, Any]:
     return _compared(run.load_model(), Run(folder).load_model(), test)
 
 
-def on_photos(folder: Path) -> dict[str, Any]:
+def on_photos(study: Conversions) -> dict[str, Any]:
+    if study.photos is None:
+        return {}
     original = pretrained.load(TIMM)
-    photos = data.load(folder, preprocessing=original.spec.preprocessing, classes=())
+    photos = data.load(study.photos, preprocessing=original.spec.preprocessing, classes=())
     recipe = dataclasses.replace(RECOVERY, batch_size=16)  # the command's choice for photos
     images = photos.take(slice(0, None, 2)).images
     converted = pretrained.recover(pretrained.antialias(original), original, images, recipe)
@@ -44,12 +46,11 @@ def on_photos(folder: Path) -> dict[str, Any]:
 
 
 def conversion(study: Conversions) -> None:
-    cases = {"resnet18, CIFAR-10": ("cifar10", lambda: on_cifar(study))}
-    cases[f"{TIMM}, photos"] = ("photos", lambda: study.photos and on_photos(study.photos))
+    cases = {"resnet18, CIFAR-10": ("cifar10", on_cifar), f"{TIMM}, photos": ("photos", on_photos)}
     rows = []
     for name, (file, run) in cases.items():
         path = study.output(f"conversion_{file}.json")
-        if not path.exists() and not study.draw and (record := run()):
+        if not path.exists() and not study.draw and (record := run(study)):
             write_json(path, {**describe_machine(), **record})
         if path.exists():
             record = json.loads(path.read_bytes())

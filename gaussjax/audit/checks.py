@@ -90,7 +90,7 @@ def no_better_than_chance(predictions: np.ndarray, labels: np.ndarray) -> bool:
     """Tells whether shuffling the labels would fit the predictions about as well."""
     counts = np.bincount(labels, minlength=predictions.max() + 1)
     chance = np.where(predictions >= 0, counts[predictions], 0).sum() / len(labels)
-    is_varied = np.count_nonzero(counts) > 1
+    is_varied = bool(np.count_nonzero(counts) > 1)
     return (
         is_varied
         and len(labels) >= 20

@@ -1,9 +1,10 @@
 import dataclasses
 import importlib
+from pathlib import Path
 
 import pytest
 
-from experiments import cells, paper, study, table_1
+from experiments import cells, headline, paper, study, table_1
 from experiments.cells import Cell, Preset
 from experiments.store import Table
 from experiments.study import Study
@@ -77,3 +78,8 @@ def test_committed_tables_are_those_of_the_stored_results(name, tmp_path, monkey
     monkeypatch.setattr(Study, "output", lambda _, file: tmp_path / file)
     getattr(importlib.import_module(f"experiments.{name}"), name)(stored)
     assert (tmp_path / f"{name}.md").read_text("utf-8") == committed
+
+
+def test_the_readme_shows_the_stored_results():
+    readme = Path(__file__).parents[2] / "README.md"
+    assert headline.table(Study(draw=True)) in readme.read_text("utf-8")
