@@ -13,7 +13,6 @@ from gaussjax.bench.results import describe_machine
 from gaussjax.cli.convert import Convert
 from gaussjax.report.tables import markdown_table
 from gaussjax.train import Run
-from gaussjax.train.recipe import RECOVERY
 from gaussjax.train.run import write_json
 
 TIMM = "timm/resnet18.a1_in1k"
@@ -39,9 +38,9 @@ def on_photos(study: Conversions) -> dict[str, Any]:
         return {}
     original = pretrained.load(TIMM)
     photos = data.load(study.photos, preprocessing=original.spec.preprocessing, classes=())
-    recipe = dataclasses.replace(RECOVERY, batch_size=16)  # the command's choice for photos
     images = photos.take(slice(0, None, 2)).images
-    converted = pretrained.recover(pretrained.antialias(original), original, images, recipe)
+    sigma, recipe = pretrained.suggested(images)
+    converted = pretrained.recover(pretrained.antialias(original, sigma), original, images, recipe)
     return _compared(original, converted, photos.take(slice(1, None, 2)))
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import tyro
 
-from gaussjax.train.recipe import RECOVERY
+from gaussjax.train.recipe import Recipe
 
 if TYPE_CHECKING:
     from gaussjax.models import ResNet
@@ -27,16 +27,16 @@ class Convert:
     """Typical images: a folder, or any source that train takes; by default the run's own."""
     method: Literal["antialias", "project", "both"] = "antialias"
     """Gaussian subsampling, Gaussian-derivative kernels, or both."""
-    sigma: float = 1.0
-    """The width of the subsampling's Gaussian."""
+    sigma: float | None = None
+    """The width of the subsampling's Gaussian; by default 1, or 0.5 with few images."""
     kernel_sigma: float = 0.763
     """The width of the Gaussian that kernels are projected on."""
-    epochs: int = RECOVERY.epochs
-    """Passes of distillation. With 0, only batch norm is re-estimated."""
-    learning_rate: float = RECOVERY.learning_rate
-    """Adam's step size, at its peak."""
-    shift_penalty: float | None = RECOVERY.shift_penalty
-    """The weight of the shift penalty."""
+    epochs: int = 1
+    """Passes of distillation. With 0, at most batch norm changes."""
+    learning_rate: float | None = None
+    """Adam's step size, at its peak; by default it follows the number of images."""
+    shift_penalty: float | None = None
+    """The weight of the shift penalty; by default 8."""
     batch_size: int | None = None
     """Images in each step; by default 64, or 16 for images over 64 pixels a side."""
     images: int | None = None
@@ -66,13 +66,9 @@ class Convert:
             limit=self.images,
             labels=False,
         )
-        size = self.batch_size or (64 if max(dataset.images.shape[1:3]) <= 64 else 16)
-        names = ("epochs", "learning_rate", "shift_penalty", "seed")
-        options = {name: getattr(self, name) for name in names}
-        recipe = dataclasses.replace(RECOVERY, batch_size=size, **options)
-        recipe.check(least_epochs=0)
+        sigma, recipe = self._plan(*pretrained.suggested(dataset.images))
         training_rows, validation_rows = split_rows(len(dataset), recipe)
-        model, residuals = self._changed(subject.predict)
+        model, residuals = self._changed(subject.predict, sigma)
 
         settings = {
             "architecture": dataclasses.asdict(model.spec),
@@ -102,11 +98,21 @@ class Convert:
             f"The model is in {self.out}; gaussjax audit --against compares it with the original."
         )
 
-    def _changed(self, model: "ResNet") -> tuple["ResNet", dict[str, float]]:
+    def _plan(self, sigma: float, recipe: Recipe) -> tuple[float, Recipe]:
+        """Lays the user's choices over the suggested ones."""
+        names = ("epochs", "learning_rate", "shift_penalty", "batch_size", "seed")
+        given = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        if self.method != "antialias" or (self.sigma or 0) > sigma:
+            given["freeze_batch_norm"] = False  # the old statistics would no longer fit
+        recipe = dataclasses.replace(recipe, **given)
+        recipe.check(least_epochs=0)
+        return sigma if self.sigma is None else self.sigma, recipe
+
+    def _changed(self, model: "ResNet", sigma: float) -> tuple["ResNet", dict[str, float]]:
         from gaussjax import pretrained
 
         if self.method != "project":
-            model = pretrained.antialias(model, self.sigma)
+            model = pretrained.antialias(model, sigma)
         if self.method == "antialias":
             return model, {}
         return pretrained.project(model, self.kernel_sigma)

@@ -65,7 +65,7 @@ class OnSameGrid(nnx.Module):
         return self.layer(x)[..., *(slice(k // 2 - pad[0], None, s) for k, pad, s in trios), :]
 
 
-def antialias(model: Any, sigma: float = 1.0) -> Any:
+def antialias(model: Any, sigma: float = 0.5) -> Any:
     """Swaps strided convolutions and pools for Gaussian subsampling, and keeps every weight.
 
     A `ResNet` gets the blur after its activations, where it works best. In any other model the
@@ -74,7 +74,8 @@ def antialias(model: Any, sigma: float = 1.0) -> Any:
 
     Args:
         model: An NNX module.
-        sigma: The Gaussian's width at stride 2, in input pixels. It grows with the stride.
+        sigma: The Gaussian's width at stride 2, in input pixels. It grows with the stride. The
+            default is mild; `suggested` gives more where there are images enough to recover.
     """
     as_sigma(sigma)
     if isinstance(model, ResNet):

@@ -12,17 +12,29 @@ from gaussjax.audit.checks import checked_images
 from gaussjax.audit.compiling import compile_pass
 from gaussjax.ops.arguments import whole_number
 from gaussjax.train.loop import epoch_batches, train_epoch
-from gaussjax.train.recipe import RECOVERY, Recipe
+from gaussjax.train.recipe import Recipe
 from gaussjax.train.step import initial_state, make_optimizer, make_step, with_state
 
 _STATISTICS_PIXELS = 2**23  # about 8,000 CIFAR images, or 170 photos
+_FEW_IMAGES = 20_000
+
+
+def suggested(images: Any) -> tuple[float, Recipe]:
+    """Returns a sigma for `antialias`, and a recipe for `recover`, that suit these images.
+
+    A few images cannot repair a strong blur, nor replace statistics that came from many.
+    """
+    size = 64 if max(images.shape[1:3]) <= 64 else 16
+    if len(images) >= _FEW_IMAGES:
+        return 1.0, Recipe(1, size, learning_rate=2e-3, shift_penalty=8.0)
+    return 0.5, Recipe(1, size, learning_rate=1e-4, shift_penalty=8.0, freeze_batch_norm=True)
 
 
 def recover(
     model: Any,
     original: Any,
     images: Any,
-    recipe: Recipe = RECOVERY,
+    recipe: Recipe | None = None,
     *,
     progress: Callable[[np.ndarray], Iterable[np.ndarray]] = iter,
 ) -> Any:
@@ -32,13 +44,15 @@ def recover(
         model: An NNX module, as `antialias` or `project` returns.
         original: The model to imitate, which is left untouched.
         images: Typical inputs, `(count, height, width, channels)`, read a batch at a time.
-        recipe: How to train. With no epochs, only batch norm is re-estimated.
+        recipe: How to train; by default as `suggested` says. It may have no epochs, or freeze
+            batch norm.
         progress: Wraps each epoch's batches, as `tqdm` does.
 
     Returns:
         The copy, in evaluation mode.
     """
     images = checked_images(images)
+    recipe = recipe or suggested(images)[1]
     recipe.check(least_epochs=0)
     size = min(recipe.batch_size, len(images))
     optimizer = make_optimizer(recipe, max(recipe.epochs * (len(images) // size), 1))
@@ -49,7 +63,11 @@ def recover(
         rows = epoch_batches(np.arange(len(images)), size, recipe.seed, epoch)
         batches = (images[batch] for batch in progress(rows))
         state, _ = train_epoch(step, state, ((batch, teach(batch)) for batch in batches))
-    return reestimate_batch_norm(with_state(model, state), images, batch_size=size)
+    model = with_state(model, state)
+    model.eval()
+    if recipe.freeze_batch_norm:
+        return model
+    return reestimate_batch_norm(model, images, batch_size=size)
 
 
 def reestimate_batch_norm(model: Any, images: Any, *, batch_size: int = 64) -> Any:

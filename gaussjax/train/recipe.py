@@ -24,6 +24,8 @@ class Recipe:
     the model's own, which is 0 except for gaussnet18-stable."""
     shift_augmentation: int = 0
     """Move each training image at random by up to this many pixels."""
+    freeze_batch_norm: bool = False
+    """Train in evaluation mode, so that batch norm keeps its statistics."""
     target_error: float | None = None
     """Use the epoch whose validation error is nearest this fraction, instead of the last."""
     seed: int = 0
@@ -61,7 +63,3 @@ class Recipe:
             raise ValueError(f"target_error is {self.target_error}; use a fraction, such as 0.2.")
         if self.schedule not in ("one-cycle", "constant"):
             raise ValueError(f"schedule is {self.schedule!r}; use one-cycle or constant.")
-
-
-# For `gaussjax.pretrained.recover`.
-RECOVERY = Recipe(epochs=1, batch_size=64, learning_rate=2e-3, shift_penalty=8.0)

@@ -54,7 +54,7 @@ def make_step(model: nnx.Module, optimizer: optax.GradientTransformation, recipe
 
     def loss_of(params: Any, state: State, images: jax.Array, labels: jax.Array) -> Any:
         live = with_state(model, state | {"params": params})
-        live.train()
+        (live.eval if recipe.freeze_batch_norm else live.train)()
         steps_taken = state["optimizer"][0].count
         keys = jax.random.split(jax.random.fold_in(jax.random.key(recipe.seed), steps_taken))
         if recipe.shift_augmentation:

@@ -97,6 +97,13 @@ def test_batch_norm_gets_the_statistics_of_all_the_images():
     assert not model.norm.mean[...].any()
 
 
+def test_with_few_images_the_statistics_are_kept():
+    original = pretrained.reestimate_batch_norm(Net(), X)
+    recovered = pretrained.recover(pretrained.antialias(original), original, X / 2)
+    chex.assert_trees_all_equal(*(nnx.state(m, nnx.BatchStat) for m in (original, recovered)))
+    assert (recovered.head.kernel[...] != original.head.kernel[...]).any()
+
+
 def test_recovery_brings_the_logits_back_and_touches_neither_input():
     original = pretrained.reestimate_batch_norm(Net(), X)
     converted = pretrained.antialias(original, 0.6)
