@@ -1,7 +1,7 @@
 """The README's table and figure, from the stored results."""
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from experiments.cells import DATASETS, Cell
 from experiments.study import Study, main
@@ -39,7 +39,8 @@ def headline(study: Study) -> None:
             f"{flip:.1%} (error {error:.1%})" for flip, error in zip(flips, errors, strict=True)
         ]
         axes.bar_label(bars, labels, padding=3, fontsize=9)
-        axes.set(title=title, xlabel="Δ1: a one-pixel shift changes the class", xmargin=0.55)
+        axes.set(title=title, xlabel="Δ1: a one-pixel shift changes the class", xmargin=0.7)
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].invert_yaxis()
