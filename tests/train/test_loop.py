@@ -8,7 +8,7 @@ import pytest
 from flax import nnx
 
 from gaussjax import models
-from gaussjax.data import Dataset
+from gaussjax.data import Dataset, Preprocessing
 from gaussjax.train import Recipe, Run, fit, loop
 from gaussjax.train.validation import split_rows
 from tests import reference as ref
@@ -55,7 +55,9 @@ def test_learns_and_describes_itself(finished, copy):
     assert run.history == json.loads((copy / "metrics.json").read_text())
     assert run.manifest["format_version"] == 1
     model = run.load_model()
-    assert model.spec == dataclasses.replace(SPEC, num_classes=2, in_channels=1)
+    whole = Preprocessing((8, 8), crop_fraction=1, channels=1)
+    expected = dataclasses.replace(SPEC, num_classes=2, in_channels=1, preprocessing=whole)
+    assert model.spec == expected
     assert model.standardize.mean[...] == pytest.approx(data.images.mean(), abs=0.01)
     np.testing.assert_array_equal(model(data.images[::9]).argmax(1), data.labels[::9])
 
