@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from experiments.cells import Cell
-from experiments.study import Study, main
+from experiments.options import main
+from experiments.study import Study
 from gaussjax import audit, data, models, pretrained
 from gaussjax.audit.estimate import Estimate
 from gaussjax.bench.results import describe_machine

@@ -1,7 +1,8 @@
 """Figure 7: the sensitivity of GaussNet-50 as sigma varies."""
 
 from experiments.cells import Cell
-from experiments.study import Study, main
+from experiments.options import main
+from experiments.study import Study
 from experiments.summary import SCORE_COLUMNS, caption, score_cells
 from gaussjax.report.figures import sensitivity_by_epoch
 from gaussjax.report.tables import markdown_table
@@ -26,4 +27,4 @@ def figure_7(study: Study) -> None:
 
 
 if __name__ == "__main__":
-    main(figure_7)
+    main(figure_7, Study())

@@ -1,7 +1,8 @@
 """Figures 1 to 6: sensitivity and error by epoch, for the runs of Tables 2 to 5."""
 
 from experiments.cells import DATASETS
-from experiments.study import Study, main
+from experiments.options import main
+from experiments.study import Study
 from experiments.tables_2_to_5 import CELLS
 from gaussjax.report.figures import sensitivity_by_epoch
 
@@ -17,4 +18,4 @@ def figures_1_to_6(study: Study) -> None:
 
 
 if __name__ == "__main__":
-    main(figures_1_to_6)
+    main(figures_1_to_6, Study())

@@ -1,7 +1,8 @@
 """ResNet-18 and GaussNet-18 at the paper's width, trained just far enough for 20% error."""
 
 from experiments.cells import Cell
-from experiments.study import Study, main
+from experiments.options import main
+from experiments.study import Study
 from experiments.summary import SCORE_COLUMNS, caption, score_cells
 from gaussjax.report.tables import markdown_table
 

@@ -4,7 +4,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from experiments.cells import DATASETS, Cell
-from experiments.study import Study, main
+from experiments.options import main
+from experiments.study import Study
 from experiments.summary import mean, percent
 from gaussjax.report.figures import COLOURS
 from gaussjax.report.tables import markdown_table
@@ -48,4 +49,4 @@ def headline(study: Study) -> None:
 
 
 if __name__ == "__main__":
-    main(headline)
+    main(headline, Study())

@@ -5,9 +5,10 @@ import dataclasses
 import numpy as np
 
 from experiments.cells import DATASETS, Cell
+from experiments.options import NOT_RUN, main
 from experiments.store import FAR_SHIFTS
-from experiments.study import FAR_SHIFT_IMAGES, Study, main
-from experiments.summary import NOT_RUN, SCORE_COLUMNS, caption, mean, percent, score_cells
+from experiments.study import FAR_SHIFT_IMAGES, Study
+from experiments.summary import SCORE_COLUMNS, caption, mean, percent, score_cells
 from gaussjax.report.tables import markdown_table
 from gaussjax.train import Recipe
 
@@ -76,4 +77,4 @@ def _shares(study: Study) -> str:
 
 
 if __name__ == "__main__":
-    main(stable)
+    main(stable, Study())

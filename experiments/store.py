@@ -1,4 +1,4 @@
-"""The stored results: a row for each run in one CSV file, and for each epoch in another."""
+"""The stored results: CSV files with a row for each run, or for each epoch."""
 
 import csv
 import dataclasses
@@ -60,7 +60,7 @@ class Table:
             text = io.StringIO()
             writer = csv.DictWriter(text, self.columns, lineterminator="\n")
             writer.writeheader()
-            writer.writerows(sorted(merged, key=lambda row: [str(row[name]) for name in _CELL]))
+            writer.writerows(sorted(merged, key=lambda row: [str(row[name]) for name in cell]))
             draft = self.path.with_name(f".{self.path.name}.draft")
             draft.write_text(text.getvalue(), encoding="utf-8", newline="")
             draft.replace(self.path)

@@ -1,40 +1,24 @@
 """Running cells: finished ones are skipped, and unfinished ones resume."""
 
 import dataclasses
-import sys
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
-import tyro
-
 from experiments.cells import PRESETS, Cell, PresetName
+from experiments.options import Options, hardware
 from experiments.store import EPOCH_COLUMNS, FAR_SHIFTS, RUN_COLUMNS, Row, Table
 from gaussjax import data, models, shift_sensitivity
-from gaussjax.bench.results import describe_machine
-from gaussjax.cli.process import prepare_process
-from gaussjax.data.sources import absolute
 from gaussjax.train import Run, fit
 
 FAR_SHIFT_IMAGES = 2000
 
 
 @dataclasses.dataclass(frozen=True)
-class Study:
-    """The options of every script."""
+class Study(Options):
+    """The options of the GaussNet paper's scripts."""
 
-    preset: PresetName = "cpu"
+    preset: PresetName = "cpu"  # type: ignore[assignment]
     """The scale: cpu is reduced, paper needs an accelerator, full-width is a short paper run."""
-    data: Path | None = None
-    """A local copy of CIFAR-10's binary batches; by default they are downloaded."""
-    results: Path = Path(__file__).parent / "results"
-    """Where results, tables and figures go. An empty folder runs everything afresh."""
-    runs: Path = Path("runs/experiments")
-    """Where the checkpoints go."""
-    only: tuple[str, ...] = ()
-    """Run only these models, to share the work between processes."""
-    draw: bool = False
-    """Run nothing, and draw what is stored."""
 
     @property
     def scores(self) -> Table:
@@ -47,14 +31,13 @@ class Study:
     def complete(self, cells: Iterable[Cell]) -> None:
         """Trains and scores each cell that has no stored result."""
         for cell in cells:
-            wanted = not self.draw and (not self.only or cell.model in self.only)
-            if wanted and self.result(cell) is None:
+            if self.wants(cell.model) and self.result(cell) is None:
                 self._run(cell)
 
     def train(self, cell: Cell) -> Run:
         """Returns a cell's run, after training whatever is left of it."""
         preset, folder = PRESETS[self.preset], self.runs / self.preset / cell.folder_name
-        source = absolute(cell.dataset if self.data is None else f"{cell.dataset}:{self.data}")
+        source = self.source(cell.dataset)
         spec, recipe = cell.architecture(preset), cell.recipe(preset)
         return fit(spec, data.load(source, "train"), recipe, folder, name=cell.label, source=source)
 
@@ -65,15 +48,6 @@ class Study:
         """Returns the finished cells' validation results, in the form of `Run.history`."""
         found = {cell.label: self.epochs.rows(**self._key(cell)) for cell in cells}
         return {label: list(map(_from_row, rows)) for label, rows in found.items() if rows}
-
-    def output(self, name: str) -> Path:
-        """Returns the path for one of this preset's tables or figures."""
-        (self.results / self.preset).mkdir(parents=True, exist_ok=True)
-        return self.results / self.preset / name
-
-    def publish(self, name: str, text: str) -> None:
-        self.output(name).write_text(f"{text}\n", encoding="utf-8")
-        print(text)
 
     def _key(self, cell: Cell) -> Row:
         return {
@@ -90,26 +64,9 @@ class Study:
         self.scores.replace(self._key(cell), [row])  # last, as it marks the cell finished
 
 
-def main(script: Callable[[Any], None], defaults: Study | None = None) -> None:
-    """Runs a script with options from the command line."""
-    defaults = defaults or Study()
-    study = tyro.cli(
-        type(defaults),
-        default=defaults,
-        description=sys.modules[script.__module__].__doc__,
-        config=(tyro.conf.FlagCreatePairsOff,),
-    )
-    prepare_process()
-    try:
-        script(study)
-    except (ValueError, OSError) as error:
-        sys.exit(str(error))
-
-
 def _score(run: Run, test: data.Dataset, *, far: bool) -> Row:
-    model, machine = models.fold_batch_norm(run.load_model()), describe_machine()
+    model = models.fold_batch_norm(run.load_model())
     estimates = shift_sensitivity(model, test.images, test.labels).estimates
-    processor = machine["cpu"] if machine["device"] == "cpu" else machine["device"]
     return {
         "width": model.spec.width,
         "epochs": run.epoch,
@@ -124,7 +81,7 @@ def _score(run: Run, test: data.Dataset, *, far: bool) -> Row:
             if far
         },
         "seconds": round(sum(epoch["seconds"] for epoch in run.history)),
-        "hardware": f"{processor} with JAX {machine['versions']['jax']}",
+        "hardware": hardware(),
     }
 
 

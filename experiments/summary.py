@@ -3,11 +3,11 @@
 import numpy as np
 
 from experiments.cells import PRESETS, Cell
+from experiments.options import NOT_RUN
 from experiments.store import Row
 from experiments.study import Study
 
 SCORE_COLUMNS = ("Width", "Seeds", "Δ1", "Δ2", "Error")
-NOT_RUN = "not run"
 
 
 def seeds_of(study: Study, cell: Cell) -> list[Row]:

@@ -10,7 +10,8 @@ from flax import nnx
 
 from experiments import paper
 from experiments.cells import PRESETS, Cell
-from experiments.study import Study, main
+from experiments.options import main
+from experiments.study import Study
 from gaussjax import models, nn
 from gaussjax.models.resnet import Block, ConvNorm
 from gaussjax.report.tables import markdown_table
@@ -69,4 +70,4 @@ def table_1(study: Study) -> None:
 
 
 if __name__ == "__main__":
-    main(table_1)
+    main(table_1, Study())

@@ -2,7 +2,8 @@
 
 from experiments import paper
 from experiments.cells import DATASETS, Cell
-from experiments.study import Study, main
+from experiments.options import main
+from experiments.study import Study
 from experiments.summary import SCORE_COLUMNS, caption, score_cells
 from gaussjax.report.tables import markdown_table
 
@@ -26,4 +27,4 @@ def tables_2_to_5(study: Study) -> None:
 
 
 if __name__ == "__main__":
-    main(tables_2_to_5)
+    main(tables_2_to_5, Study())

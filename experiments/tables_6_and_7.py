@@ -7,7 +7,8 @@ from flax import nnx
 
 from experiments import paper
 from experiments.cells import PRESETS
-from experiments.study import Study, main
+from experiments.options import main
+from experiments.study import Study
 from gaussjax import models
 from gaussjax.bench.networks import forward_entrant, random_batch
 from gaussjax.bench.race import race
@@ -52,4 +53,4 @@ def tables_6_and_7(study: Study) -> None:
 
 
 if __name__ == "__main__":
-    main(tables_6_and_7)
+    main(tables_6_and_7, Study())

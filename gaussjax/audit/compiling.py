@@ -12,7 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
-from gaussjax.audit.taps import nnx_if_module
+from gaussjax.ops import devices
+from gaussjax.ops.tracing import TrainingModeError, evaluating, nnx_if_module, refusing_updates
 
 Predict = Callable[[Any], Any]
 Pass = Callable[[Predict, Any], Any]
@@ -25,22 +26,20 @@ def compile_pass(run: Pass, predict: Predict, batch: Any) -> Callable[..., Any]:
     """Returns a compiled `batch -> run(predict, batch)`, with the weights as they are now.
 
     An NNX module is run in evaluation mode, as a copy. A function that JAX cannot trace is called
-    on NumPy arrays instead, and nothing is compiled.
+    on NumPy arrays instead, and nothing is compiled. The batch is shared among all devices.
     """
     if nnx := nnx_if_module(predict):
-        model = nnx.clone(predict)
-        model.eval()
-        graph, state = nnx.split(model)
+        graph, state = nnx.split(evaluating(predict))
         weights, structure = jax.tree.flatten(state)
-        return functools.partial(_module_program(run, graph, structure), weights)
-    mutation: Any = getattr(sys.modules.get("flax.errors"), "TraceContextError", ())
+        return functools.partial(
+            _module_program(run, graph, structure), devices.copy_to_all(weights)
+        )
+    trace = jax.make_jaxpr(functools.partial(run, predict), return_shape=True)
     try:
-        traced, shapes = jax.make_jaxpr(functools.partial(run, predict), return_shape=True)(batch)
-    except mutation as error:
-        raise ValueError(
-            "predict changes a model's state, so the model is probably in training mode; "
-            "call model.eval() first, or pass the model itself."
-        ) from error
+        with refusing_updates():
+            traced, shapes = trace(batch)
+    except TrainingModeError:
+        raise
     except Exception:  # each framework has its own; a real fault recurs on the first batch
         return functools.partial(run, functools.partial(_call_on_host, predict))
     return _compile_traced(traced, shapes, batch)
@@ -48,7 +47,9 @@ def compile_pass(run: Pass, predict: Predict, batch: Any) -> Callable[..., Any]:
 
 def _call_on_host(predict: Predict, images: Any) -> Any:
     if isinstance(images, jax.core.Tracer):
-        raise ValueError("An attack needs gradients, and JAX cannot trace predict; leave PGD out.")
+        raise ValueError(
+            "JAX cannot trace predict, so it has no gradients; leave PGD and norms out."
+        )
     return jax.tree.map(lambda output: jnp.array(np.asarray(output)), predict(np.array(images)))
 
 
@@ -58,7 +59,8 @@ def _module_program(run: Pass, graph: Any, structure: Any) -> Callable[..., Any]
 
     def with_weights(weights: list[jax.Array], batch: jax.Array) -> Any:
         state = jax.tree.unflatten(structure, weights)
-        return run(sys.modules["flax.nnx"].merge(graph, state, copy=True), batch)
+        model = sys.modules["flax.nnx"].merge(graph, state, copy=True)
+        return devices.join(run(model, devices.split(batch)))
 
     return jax.jit(with_weights)
 
@@ -67,10 +69,11 @@ def _compile_traced(traced: ClosedJaxpr, shapes: Any, batch: Any) -> Callable:
     """Only a fresh trace shows what a closure holds now, but an equal program can be reused."""
 
     def with_weights(weights: list[jax.Array], batch: jax.Array) -> Any:
-        outputs = jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, weights))(*jax.tree.leaves(batch))
-        return jax.tree.unflatten(jax.tree.structure(shapes), outputs)
+        inputs = jax.tree.leaves(devices.split(batch))
+        outputs = jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, weights))(*inputs)
+        return jax.tree.unflatten(jax.tree.structure(shapes), devices.join(outputs))
 
-    weights = jax.device_put(traced.consts)
+    weights = devices.copy_to_all(jax.tree.map(jnp.asarray, traced.consts))
     lowered = jax.jit(with_weights, keep_unused=True).lower(weights, batch)
     text = lowered.as_text()
     if "callback" in text:  # the text does not say which Python function is called

@@ -9,7 +9,8 @@ import numpy as np
 
 from gaussjax.audit.checks import checked_images
 from gaussjax.audit.compiling import compile_pass
-from gaussjax.audit.taps import layer_calls, nnx_if_module
+from gaussjax.audit.taps import layer_calls
+from gaussjax.ops.tracing import nnx_if_module
 from gaussjax.ops.warps import fourier_shift, shift
 
 
@@ -44,7 +45,7 @@ def layer_profile(model: Any, images: Any, *, count: int = 8) -> list[LayerError
         raise ValueError(f"The model is a {type(model).__name__}; a profile needs an NNX module.")
     images = checked_images(images)
     rows = np.unique(np.linspace(0, len(images) - 1, count).astype(int))
-    singles = [jnp.asarray(images[row : row + 1]) for row in rows]
+    singles = [np.asarray(images[row : row + 1], np.float32) for row in rows]
     with jax.default_matmul_precision("highest"):
         run = compile_pass(_profile, model, singles[0])
         profiles = jax.device_get([run(image) for image in singles])

@@ -19,8 +19,10 @@ from gaussjax.audit.named import DEFAULT_TESTS, resolve
 from gaussjax.audit.outcome import Outcome
 from gaussjax.audit.report import Report
 from gaussjax.audit.sweeps import Sweep
-from gaussjax.audit.taps import logits_and_features, nnx_if_module
+from gaussjax.audit.taps import logits_and_features
+from gaussjax.ops import devices
 from gaussjax.ops.attacks import pgd
+from gaussjax.ops.tracing import nnx_if_module
 
 Outputs = tuple[jax.Array, jax.Array | None]
 
@@ -70,7 +72,7 @@ def measure(
         def run(start: int) -> tuple:
             batch = padded(images, start, size, spec.dtype)
             digest.update(batch[: len(images) - start].tobytes())
-            plain, rows = jnp.asarray(batch), np.arange(start, start + size)
+            plain, rows = jnp.asarray(devices.copy_to_all(batch)), np.arange(start, start + size)
             original = forward(plain)
             classes = _classes(original[0])
             wide = (
@@ -187,7 +189,7 @@ def _move(
         key = jax.random.fold_in(jax.random.fold_in(jax.random.key(seed), index), row)
         return move(key, image, parameter, size)
 
-    return jax.vmap(one)(images, rows)
+    return devices.join(jax.vmap(one)(*devices.split((images, rows))))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,11 +2,12 @@
 
 import functools
 import operator
-import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
+
+from gaussjax.ops.tracing import nnx_if_module
 
 
 class Call(NamedTuple):
@@ -16,13 +17,6 @@ class Call(NamedTuple):
     layer: Any
     input: Any
     output: Any
-
-
-def nnx_if_module(predict: Any) -> Any:
-    """Returns `flax.nnx` if `predict` is one of its modules, and otherwise `None`."""
-    # Whoever holds an NNX module has imported Flax; nobody else should have to.
-    nnx = sys.modules.get("flax.nnx")
-    return nnx if nnx is not None and isinstance(predict, nnx.Module) else None
 
 
 def layer_calls(model: Any, images: jax.Array) -> tuple[Any, list[Call]]:

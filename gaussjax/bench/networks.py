@@ -46,7 +46,7 @@ def forward_entrant(name: str, model: nnx.Module, images: np.ndarray) -> Entrant
 def step_entrant(name: str, model: nnx.Module, images: np.ndarray, labels: np.ndarray) -> Entrant:
     """Enters the training loop's own step, with Adam and any penalty that `name` brings."""
     recipe = Recipe(learning_rate=1e-4, schedule="constant").for_model(name)
-    optimizer = make_optimizer(recipe, steps=1)
+    optimizer = make_optimizer(recipe, 1)
     state, batch = initial_state(model, optimizer), jax.device_put((images, labels))
     program, details = compile_program(make_step(model, optimizer, recipe), state, *batch)
 

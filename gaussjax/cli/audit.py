@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import tyro
 
+from gaussjax.cli.process import is_first_host
+
 if TYPE_CHECKING:
     from gaussjax.audit import Report
     from gaussjax.audit.sweeps import Sweep
@@ -54,6 +56,8 @@ class Audit:
     """Images in each pass."""
     seed: int = 0
     """Fixes the random perturbations."""
+    norms: bool = False
+    """Also bound each logit's RKHS norm, and certify a radius. JAX must be able to trace it."""
 
     def run(self) -> None:
         from gaussjax import audit, models
@@ -88,8 +92,13 @@ class Audit:
             **report.summary(),
             "least_stable": audit_page.least_stable(report, dataset.files, names),
         }
-        if subject.spec is not None:
+        if isinstance(subject.predict, models.ResNet):
             record["bounds"] = models.shift_bounds(subject.predict, dataset.images)
+        if self.norms:
+            count = subject.training_images
+            record["norms"] = models.norm_report(
+                subject.predict, dataset.images, training_images=count
+            )
         if rival is not None:
             other, notes = self._measure(rival, dataset, sweeps)
             if report.labels is not None and other.labels is None:
@@ -98,10 +107,11 @@ class Audit:
             difference = audit.compare(report, other)
             record["against"] = {"model": rival.name, **other.summary(), "difference": difference}
 
-        write_json(folder / "report.json", record)
-        page = audit_page.render(record, dataset.images)
-        (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
-        print(f"{audit_tables.as_text(record)}\n\nThe report is {folder / 'report.html'}")
+        if is_first_host():
+            write_json(folder / "report.json", record)
+            page = audit_page.render(record, dataset.images)
+            (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
+            print(f"{audit_tables.as_text(record)}\n\nThe report is {folder / 'report.html'}")
         self._enforce_threshold(record)
 
     def _measure(

@@ -3,6 +3,7 @@
 import dataclasses
 from pathlib import Path
 
+from gaussjax.cli.process import is_first_host
 from gaussjax.cli.train import Training
 from gaussjax.train.recipe import Recipe
 
@@ -30,8 +31,13 @@ class Compare(Training):
             raise ValueError("No models were named; give --models at least one.")
         for model in self.models:
             self.architecture(model)  # a mistyped name should not wait for the others to train
-        test_set = data.load(self.data, "test", limit=self.test_images)
-        training_set = self.training_set()
+        training_set, test_set = self.training_set(), self.load("test", self.test_images)
+        if training_set.images.ndim != 4 or not self.recipe.shift_images:
+            raise ValueError("compare measures shifts; give it images, and shift_images above 0.")
+        if not data.sources.has_splits(self.data, test_set):
+            raise ValueError(f"{self.data} has no test images; give it a train and a test part.")
+        test_set.required_labels()
+        test_set.fingerprint()  # reads every file, so that a bad one shows before training
         folder = self.out.expanduser()
 
         scores, histories = {}, {}
@@ -40,6 +46,8 @@ class Compare(Training):
             result = shift_sensitivity(run.load_model(), test_set.images, test_set.labels)
             scores[model], histories[model] = result.summary(), run.history
 
+        if not is_first_host():
+            return
         table = sensitivity_table(scores, f"{test_set.name} test set")
         (folder / "table.md").write_text(table, encoding="utf-8")
         sensitivity_by_epoch(histories, test_set.name).savefig(folder / "sensitivity.png")

@@ -47,7 +47,7 @@ class Convert:
     """Fixes the order of the batches and the random shifts."""
 
     def run(self) -> None:
-        from gaussjax import pretrained
+        from gaussjax import models, pretrained
         from gaussjax.cli.subject import Subject
         from gaussjax.data.sources import absolute
         from gaussjax.report.progress import progress_bar
@@ -57,8 +57,8 @@ class Convert:
         from gaussjax.train.validation import split_rows
 
         subject = Subject.load(self.model)
-        if subject.spec is None:
-            raise ValueError(f"{self.model} cannot be saved; use gaussjax.pretrained in Python.")
+        if not isinstance(subject.predict, models.ResNet):
+            raise ValueError(f"{self.model} is no ResNet; use gaussjax.pretrained in Python.")
         dataset = subject.dataset(
             self.data,
             "train",

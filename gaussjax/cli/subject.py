@@ -9,7 +9,8 @@ from typing import Any, Self
 
 from gaussjax import data, models, pretrained
 from gaussjax.data.label_table import read_lines
-from gaussjax.train import Run
+from gaussjax.train import Recipe, Run
+from gaussjax.train.validation import split_rows
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Subject:
     name: str
     predict: Any
     source: str | None = None
+    training_images: int | None = None
 
     @classmethod
     def load(cls, text: str) -> Self:
@@ -35,11 +37,14 @@ class Subject:
                 "module:function."
             )
         run = Run(path)
-        return cls(run.label, run.load_model(), run.manifest["source"])
+        settings = run.manifest["settings"]
+        count = len(split_rows(settings["data"]["images"], Recipe(**settings["recipe"]))[0])
+        trained_on = None if "conversion" in settings else count
+        return cls(run.label, run.load_model(), run.manifest["source"], trained_on)
 
     @property
-    def spec(self) -> models.Architecture | None:
-        return self.predict.spec if isinstance(self.predict, models.ResNet) else None
+    def spec(self) -> models.Spec | None:
+        return self.predict.spec if isinstance(self.predict, models.Network) else None
 
     def class_names(self, file: Path | None) -> tuple[str, ...]:
         """Returns the names in a file, one to a line, or else the model's own, if it has any."""
@@ -69,8 +74,7 @@ class Subject:
         if (chosen := source or self.source) is None:
             raise ValueError(f"{self.name} does not name its data; pass --data.")
         dataset = data.load(chosen, split, preprocessing=preprocessing, **options)
-        is_whole_folder = dataset.files and dataset.name == Path(chosen).name
-        if source is None and split != "train" and is_whole_folder:
+        if source is None and split != "train" and not data.sources.has_splits(chosen, dataset):
             raise ValueError(f"{self.name} was trained on {chosen}; pass --data with other images.")
         return dataset
 

@@ -1,6 +1,7 @@
 """`gaussjax train`."""
 
 import dataclasses
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -8,7 +9,7 @@ from gaussjax.train.recipe import Recipe
 
 if TYPE_CHECKING:
     from gaussjax.data import Dataset
-    from gaussjax.models import Architecture
+    from gaussjax.models import Spec
     from gaussjax.train import Run
 
 
@@ -17,7 +18,7 @@ class Training:
     """The options that `train` and `compare` share."""
 
     data: str
-    """cifar10, cifar10-zp or mnist, each with an optional :PATH; a path; synthetic; tfds:NAME."""
+    """A path; cifar10, cifar10-zp or mnist, with an optional :PATH; synthetic; tfds:NAME."""
     width: int = 64
     """Channels of the first stage."""
     sigma: float | None = None
@@ -26,24 +27,30 @@ class Training:
     """The type of the activations; bfloat16 gives mixed precision."""
     train_images: int | None = None
     """Use only this many images of the training set."""
+    image_size: int = 64
+    """The side that images of differing sizes, such as a folder's, are resized and cropped to."""
     recipe: Recipe = dataclasses.field(default_factory=Recipe)
     """How to train."""
 
-    def architecture(self, model: str) -> "Architecture":
+    def architecture(self, model: str) -> "Spec":
         from gaussjax import models
 
-        changes = {} if self.sigma is None else {"sigma": self.sigma}
+        has_sigma = getattr(models.resolve(model), "sigma", None) is not None
+        changes = {"sigma": self.sigma} if has_sigma and self.sigma is not None else {}
         return models.resolve(model, width=self.width, dtype=self.dtype, **changes)
 
     def training_set(self) -> "Dataset":
+        self.recipe.check(least_epochs=0)  # before any download
+        return self.load("train", self.train_images)
+
+    def load(self, split: str, limit: int | None) -> "Dataset":
         from gaussjax import data
 
-        self.recipe.check()  # before any download
-        if data.sources.parse(self.data)[0] == "folder":
-            raise ValueError(
-                f"{self.data} is a folder of images; train on it with gaussjax.train.fit."
-            )
-        return data.load(self.data, "train", limit=self.train_images)
+        resizing = data.Preprocessing((self.image_size, self.image_size), crop_fraction=1.0)
+        dataset = data.load(self.data, split, limit=limit, preprocessing=resizing)
+        for note in dataset.notes:
+            print(f"{dataset.name}: {note.encode('unicode_escape').decode()}", file=sys.stderr)
+        return dataset
 
     def fit(self, model: str, training_set: "Dataset", folder: Path) -> "Run":
         from gaussjax.data.sources import absolute
@@ -58,7 +65,7 @@ class Train(Training):
     """Train one model. Run the same command again to resume."""
 
     model: str = "gaussnet18"
-    """A preset, such as gaussnet18-stable, gaussnet18, resnet18 or resnet18-aa."""
+    """A preset, such as gaussnet18-stable, gaussnet18, resnet18, vgg11 or ckn2."""
     out: Path | None = None
     """The run folder; by default runs/MODEL."""
 
@@ -67,5 +74,5 @@ class Train(Training):
         folder = self.out or Path("runs", self.model)
         run = self.fit(self.model, self.training_set(), folder)
         epoch = run.chosen_epoch
-        error = run.history[epoch - 1]["validation_error"]
+        error = next(row["validation_error"] for row in run.history if row["epoch"] == epoch)
         print(f"{self.model}: validation error {error:.2%} after {epoch} epoch(s), in {folder}")

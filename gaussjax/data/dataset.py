@@ -17,7 +17,7 @@ class Dataset:
     Attributes:
         name: What to call the set in reports.
         images: Float32 pixels in [0, 1], `(count, height, width, channels)`: an array, or
-            `ImageFiles` for a folder.
+            `ImageFiles` for a folder. Or one-hot sequences, `(count, length, letters)`.
         labels: Int32 classes, `(count,)`, or `None`.
         num_classes: Labels lie below this.
         class_names: What the labels stand for, if that is known.
@@ -44,7 +44,7 @@ class Dataset:
     def __post_init__(self) -> None:
         if self.labels is None:
             return
-        if self.images.ndim != 4 or self.labels.shape != self.images.shape[:1]:
+        if self.images.ndim not in (3, 4) or self.labels.shape != self.images.shape[:1]:
             raise ValueError(
                 f"{self.name} has images of shape {self.images.shape} and labels of shape "
                 f"{self.labels.shape}; use (count, height, width, channels) and (count,)."

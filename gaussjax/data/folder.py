@@ -1,6 +1,7 @@
 """A folder of images, flat or with a subfolder for each class."""
 
 import collections
+import contextlib
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,7 @@ from gaussjax.data.image_files import FORMATS, ImageFiles, Preprocessing
 from gaussjax.data.label_table import plain
 
 _SPLITS = ("train", "test", "val", "valid", "validation")
-_LITTER = ("__macosx", "thumbs.db", "desktop.ini", "labels.csv")
+_LITTER = ("__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "labels.csv")
 
 
 def holds_images(folder: Path) -> bool:
@@ -39,9 +40,21 @@ def load(
     found = [path for path in found if path.is_relative_to(root)]
     files = [path.relative_to(root).as_posix() for path in found if _is_image(path)]
     if not files:
-        raise ValueError(f"{root} holds no images; use {', '.join(FORMATS)} files.")
+        raise ValueError(f"{root} holds no images; use files such as JPEG or PNG.")
     others = [path.name for path in found if not _is_image(path) and path != labels]
     notes = [f"{len(others)} other file(s) were skipped, such as {others[0]}."] if others else []
+    used = {file.partition("/")[0] for file in files}
+    if empty := [
+        p.name
+        for p in sorted(root.iterdir())
+        if p.is_dir() and _wanted(p.name) and p.name not in used
+    ]:
+        notes.append(f"{len(empty)} subfolder(s) hold no images, such as {empty[0]}.")
+    splits = {path.name.lower() for path in folder.iterdir()} if root != folder else ()
+    if classes is None and labels is not False and split != "train" and "train" in splits:
+        # A split that lacks a class must not number the others differently.
+        with contextlib.suppress(ValueError):  # a table may list only this split
+            classes = load(folder, "train", 1, preprocessing, labels, None).class_names
 
     table = labels or (list_files(folder) | list_files(root)).get("labels.csv")
     targets, names, nested = None, None, ["/" in file for file in files]
@@ -124,16 +137,17 @@ def _is_image(path: Path) -> bool:
     return Image.registered_extensions().get(path.suffix.lower()) in FORMATS
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    def wanted(name: str) -> bool:
-        return not name.startswith(".") and name.lower() not in _LITTER
+def _wanted(name: str) -> bool:
+    return not name.startswith(".") and name.lower() not in _LITTER
 
+
+def _walk(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder, followlinks=True):
         here = Path(parent).resolve()
         # Links are followed, as data sets are often assembled from them, but never in a circle.
         folders[:] = [
             name
             for name in folders
-            if wanted(name) and not here.is_relative_to((here / name).resolve())
+            if _wanted(name) and not here.is_relative_to((here / name).resolve())
         ]
-        yield from (Path(parent, name) for name in files if wanted(name))
+        yield from (Path(parent, name) for name in files if _wanted(name))

@@ -11,8 +11,11 @@ from PIL import Image, ImageOps
 
 from gaussjax.ops.arguments import check_choice, per_axis, whole_number
 
-FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
-MAX_SIDE, MAX_ASPECT = 8192, 100
+Image.init()
+# Pillow hands EPS to another program to run, and only recognises the others.
+FORMATS = tuple(sorted(Image.OPEN.keys() - {"EPS", "BUFR", "GRIB", "HDF5", "MPEG", "WMF"}))
+_LIKELY_FIRST = tuple(sorted(FORMATS, key=lambda name: name not in ("JPEG", "PNG")))
+MAX_SIDE, MAX_ASPECT, MAX_PIXELS = 8192, 100, 2**27
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,11 +45,14 @@ class Preprocessing:
     def read(self, path: Path, margin: int = 0) -> np.ndarray:
         """Returns a file's pixels in [0, 1], upright, with `margin` more of them on each side."""
         try:
-            with Image.open(path, formats=FORMATS) as file:
-                image = _eight_bit(ImageOps.exif_transpose(file))
+            with path.open("rb") as stream, Image.open(stream, formats=_LIKELY_FIRST) as file:
+                if file.width * file.height > MAX_PIXELS:
+                    raise ValueError(f"it has over {MAX_PIXELS:,} pixels")
+                image = _opaque(_eight_bit(ImageOps.exif_transpose(file)))
                 image = self._fit(image.convert("L" if self.channels == 1 else "RGB"), margin)
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-            raise ValueError(f"{path} cannot be read ({error}); replace or remove it.") from error
+        except Exception as error:  # each decoder has its own
+            cause = "it is no image" if isinstance(error, Image.UnidentifiedImageError) else error
+            raise ValueError(f"{path} cannot be read ({cause}); replace or remove it.") from error
         return np.atleast_3d(np.asarray(image, np.float32) / 255)
 
     def _fit(self, image: Image.Image, margin: int) -> Image.Image:
@@ -67,18 +73,29 @@ class Preprocessing:
 
 def _eight_bit(image: Image.Image) -> Image.Image:
     """Pillow's own conversion would clip deeper pixels to white."""
-    if image.mode in ("I", "F"):
-        raise ValueError("32-bit pixels have no fixed range")
-    if image.mode.startswith("I;16"):
-        return Image.fromarray(np.rint(np.asarray(image) / 257).astype(np.uint8))
-    return image
+    if not image.mode.startswith(("I", "F")):
+        return image
+    pixels, white = np.asarray(image), 1 if image.mode == "F" else 65535
+    if not 0 <= pixels.min() <= pixels.max() <= white:
+        raise ValueError(f"its pixels run from {pixels.min()} to {pixels.max()}, not 0 to {white}")
+    return Image.fromarray(np.rint(pixels * (255 / white)).astype(np.uint8))
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    """Lays an image on white, as a viewer does. A black drawing on nothing would be all black."""
+    if not image.has_transparency_data:
+        return image
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
 
 
 @dataclasses.dataclass(frozen=True)
 class ImageFiles:
-    """Stands for a float32 array of images, and reads the files that are indexed."""
+    """Stands for a float32 array of images, and reads the files that are indexed.
 
-    paths: Sequence[Path] = dataclasses.field(repr=False)
+    A path is anything with the `open` method of `pathlib.Path`.
+    """
+
+    paths: Sequence[Any] = dataclasses.field(repr=False)
     preprocessing: Preprocessing
     margin: int = 0
     dtype = np.dtype(np.float32)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from gaussjax.data import cifar, folder, mnist, synthetic, tfds
+from gaussjax.data import arrays, cifar, fasta, folder, mnist, synthetic, tfds
 from gaussjax.data.dataset import Dataset
 from gaussjax.data.image_files import Preprocessing
 from gaussjax.ops.arguments import check_choice, whole_number
@@ -22,21 +22,21 @@ def load(
     labels: str | os.PathLike | Literal[False] | None = None,
     classes: Sequence[str] | None = None,
 ) -> Dataset:
-    """Loads an image set: a folder of images lazily, and any other into memory.
+    """Loads a data set: a folder of images or a large TFDS set lazily, and any other into memory.
 
     Args:
         source: One of
             `cifar10`, `cifar10-zp` or `mnist`, downloaded once and checked;
             any of those followed by `:PATH`, to read a local copy;
-            a path alone, to CIFAR-10's binary batches or archive, or to MNIST's IDX files;
-            a path to a folder of images;
+            a path to CIFAR-10 or CIFAR-100, binary or Python, unpacked or not;
+            a path to an `.npz` file, or to a folder of images, IDX files or FASTA files;
             `synthetic`, which is generated;
             `tfds:NAME`, through TensorFlow Datasets.
         split: `train` or `test`; for TFDS, any split of the set. A folder of images is read
             whole, unless its subfolders are splits; `val` then stands in for a missing `test`.
         limit: Keeps only this many images: the first, or for a folder evenly spaced ones.
-        preprocessing: How to bring a folder's images to one size, such as a model's
-            `spec.preprocessing`.
+        preprocessing: How to bring the images of a folder, or TFDS's if they differ, to one size,
+            such as a model's `spec.preprocessing`.
         labels: A CSV file with the class of each of a folder's images. By default its
             `labels.csv`, or else the names of its subfolders. With `False` none are read.
         classes: The names of a model's classes, for a folder's labels to line up with; `()` if
@@ -54,14 +54,23 @@ def load(
     if labels:
         raise ValueError(f"{source} has labels of its own; a label file needs a folder of images.")
     if name.startswith("tfds:"):
-        return tfds.load(name.removeprefix("tfds:"), split, limit)
+        return tfds.load(name.removeprefix("tfds:"), split, limit, preprocessing or Preprocessing())
     check_choice("split", split, ("train", "test"))
     if name == "synthetic":
         data = synthetic.load(split, limit)
+    elif name.startswith("cifar"):
+        data = cifar.load(path, split, None if name == "cifar" else 10)
     else:
-        data = (mnist if name == "mnist" else cifar).load(path, split)
+        readers: dict = {"mnist": mnist, "npz": arrays, "fasta": fasta}
+        data = readers[name].load(path, split)
     data = data.take(slice(limit))
     return cifar.zero_padded(data) if name == "cifar10-zp" else data
+
+
+def has_splits(source: str | os.PathLike, loaded: Dataset) -> bool:
+    """Tells whether what was loaded is one split. A folder or file that has none is read whole."""
+    name, path = parse(source)
+    return path is None or name not in ("folder", "npz") or "/" in loaded.name
 
 
 def absolute(source: str | os.PathLike) -> str:
@@ -69,7 +78,7 @@ def absolute(source: str | os.PathLike) -> str:
     name, path = parse(source)
     if path is None:
         return name
-    return str(path.resolve()) if name == "folder" else f"{name}:{path.resolve()}"
+    return f"{name}:{path.resolve()}" if name in NAMES else str(path.resolve())
 
 
 def parse(source: str | os.PathLike) -> tuple[str, Path | None]:
@@ -82,14 +91,18 @@ def parse(source: str | os.PathLike) -> tuple[str, Path | None]:
         if name in NAMES:
             return name, _existing(rest) if rest else None
     path = _existing(source)
-    if path.is_file() or (path / cifar.FOLDER).is_dir() or cifar.holds_batches(path):
-        return "cifar10", path
+    if path.is_file():
+        return "npz" if path.suffix.lower() == ".npz" else "cifar", path
+    if cifar.holds_batches(path):
+        return "cifar", path
     if mnist.holds_idx(path):
         return "mnist", path
     if folder.holds_images(path):
         return "folder", path
+    if fasta.files_in(path):
+        return "fasta", path
     raise ValueError(
-        f"{path} holds neither images, CIFAR-10's binary batches nor MNIST's IDX files; "
+        f"{path} holds neither images, CIFAR's batches, MNIST's IDX files nor FASTA files; "
         "pass the folder that does."
     )
 

@@ -1,11 +1,19 @@
 """Image classification sets from TensorFlow Datasets."""
 
+import dataclasses
+import io
+import math
+from typing import Any
+
 import numpy as np
 
 from gaussjax.data.dataset import Dataset
+from gaussjax.data.image_files import ImageFiles, Preprocessing
+
+IN_MEMORY = 2**28  # values; a larger set is read as it is needed
 
 
-def load(name: str, split: str, limit: int | None) -> Dataset:
+def load(name: str, split: str, limit: int | None, preprocessing: Preprocessing) -> Dataset:
     """Reads a set through `tfds.data_source`, preparing it first if need be."""
     try:
         import tensorflow_datasets as tfds
@@ -37,10 +45,31 @@ def load(name: str, split: str, limit: int | None) -> Dataset:
             f"tfds:{name} has no split {split!r}; use {', '.join(builder.info.splits)}."
         )
 
-    source = builder.as_data_source(split)
-    examples = [source[i] for i in range(min(len(source), limit or len(source)))]
-    kinds = {(example[image_key].shape, example[image_key].dtype.name) for example in examples}
-    if len(kinds) != 1 or examples[0][image_key].dtype != np.uint8:
-        raise ValueError(f"tfds:{name} has images of {sorted(kinds)[:3]}; use 8-bit of one size.")
-    pixels, labels = (np.stack([row[key] for row in examples]) for key in (image_key, label_key))
-    return Dataset.from_bytes(f"tfds:{name}", pixels, labels, features[label_key].names)
+    source = builder.as_data_source(split, decoders={image_key: tfds.decode.SkipDecoding()})
+    rows = range(min(len(source), limit or len(source)))
+    labels = np.array([source[row][label_key] for row in rows], np.int32)
+    *size, channels = features[image_key].shape
+    if None not in size:
+        preprocessing = Preprocessing((size[0], size[1]), crop_fraction=1.0)
+    preprocessing = dataclasses.replace(preprocessing, channels=1 if channels == 1 else 3)
+    files = ImageFiles([_Record(source, image_key, row) for row in rows], preprocessing)
+    images = files[:] if None not in size and math.prod(files.shape) <= IN_MEMORY else files
+    classes = features[label_key]
+    # TFDS labels a hidden test set -1 throughout.
+    known = None if (labels < 0).all() else labels
+    return Dataset(f"tfds:{name}", images, known, classes.num_classes, tuple(classes.names))
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class _Record:
+    """An encoded image in a TFDS source, which opens as a file does."""
+
+    source: Any
+    key: str
+    row: int
+
+    def open(self, _: str) -> io.BytesIO:
+        return io.BytesIO(self.source[self.row][self.key])
+
+    def __str__(self) -> str:
+        return f"TFDS's image {self.row}"

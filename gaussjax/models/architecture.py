@@ -1,23 +1,20 @@
-"""The description of a residual network: plain values, so that a run folder can store it."""
+"""The description of a residual network."""
 
 import dataclasses
-from typing import Literal, get_args, get_origin
+from typing import Literal
 
-from gaussjax.data.image_files import Preprocessing
+from gaussjax.models.network import Spec
 from gaussjax.nn import readout as readouts
-from gaussjax.ops.arguments import check_choice, whole_number
+from gaussjax.ops.arguments import whole_number
 from gaussjax.ops.borders import Mode
 
 
 @dataclasses.dataclass(frozen=True)
-class Architecture:
+class Architecture(Spec):
     """Everything that shapes a `ResNet`. The defaults are the CIFAR ResNet-18.
 
     Attributes:
-        num_classes: Number of logits.
-        in_channels: Channels of the images.
-        width: Channels of the first stage; each later stage doubles them.
-        blocks: Residual blocks in each stage.
+        blocks: Residual blocks in each stage. Each stage doubles the channels.
         bottleneck: Whether blocks are 1×1, 3×3, 1×1 with a fourfold expansion, or 3×3, 3×3.
         gauss: Which convolutions are `GaussConv`: `none`, the `spatial` (3×3) ones, or `all` but
             the shortcuts.
@@ -35,14 +32,9 @@ class Architecture:
         mode: The border rule, everywhere.
         readout: A kind of `nn.Readout`.
         activation: The nonlinearity.
-        dtype: The type of the activations. Parameters and logits stay float32.
-        preprocessing: For trained weights, how to resize an image file.
-        class_names: For trained weights, what each logit stands for.
+        batch_norm: Without it, the weights start as PyTorch's do, as in the kernel talk.
     """
 
-    num_classes: int = 10
-    in_channels: int = 3
-    width: int = 64
     blocks: tuple[int, ...] = (2, 2, 2, 2)
     bottleneck: bool = False
     gauss: Literal["none", "spatial", "all"] = "none"
@@ -59,20 +51,9 @@ class Architecture:
     mode: Mode = "constant"
     readout: readouts.Kind = "mean"
     activation: Literal["relu", "gelu"] = "relu"
-    dtype: Literal["float32", "bfloat16"] = "float32"
-    preprocessing: Preprocessing | None = None
-    class_names: tuple[str, ...] | None = dataclasses.field(default=None, repr=False)
+    batch_norm: bool = True
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            if get_origin(field.type) is Literal:
-                check_choice(field.name, getattr(self, field.name), get_args(field.type))
-        for name in ("num_classes", "in_channels", "width"):
-            whole_number(name, getattr(self, name), minimum=1)
+        super().__post_init__()
         blocks = tuple(whole_number("blocks", count, minimum=1) for count in self.blocks)
-        # JSON gives lists and dictionaries, which cannot be hashed.
         object.__setattr__(self, "blocks", blocks)
-        if self.class_names is not None:
-            object.__setattr__(self, "class_names", tuple(self.class_names))
-        if isinstance(self.preprocessing, dict):
-            object.__setattr__(self, "preprocessing", Preprocessing(**self.preprocessing))

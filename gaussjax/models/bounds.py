@@ -12,13 +12,12 @@ from gaussjax.audit import bounds
 from gaussjax.audit.checks import checked_images
 from gaussjax.audit.shifts import SHIFTS
 from gaussjax.models.folding import fold_batch_norm
-from gaussjax.models.resnet import Block, ConvNorm, ResNet
+from gaussjax.models.resnet import STEEPEST, Block, ConvNorm, ResNet
 from gaussjax.nn import GaussConv, Subsample
 from gaussjax.ops.borders import extend
 from gaussjax.ops.taps import gaussian_taps
 from gaussjax.ops.warps import shift
 
-_STEEPEST = {"relu": 1.0, "gelu": 1.13}
 _BLUR = Subsample("gaussian", mode="wrap")
 
 
@@ -41,7 +40,7 @@ def shift_bounds(model: ResNet, images: Any, *, count: int = 4) -> list[dict[str
         # Without wrapping borders a circular shift changes more than position.
         wraps = model.spec.mode == "wrap"
         first = limits["Theorem 3"] if wraps else 2 * peak * bounds.gain(kernel)
-        slope = _STEEPEST[model.spec.activation]
+        slope = STEEPEST[model.spec.activation]
         limits["Theorem 7"] = first * slope * math.prod(_gain(b, slope) for b in model.blocks)
 
     graph, state = nnx.split(model)

@@ -1,13 +1,17 @@
 """Batch norm, folded away for inference."""
 
+from typing import TypeVar
+
 import jax
 from flax import nnx
 from jax import lax
 
-from gaussjax.models.resnet import ConvNorm, ResNet
+from gaussjax.models.resnet import ConvNorm
+
+Model = TypeVar("Model", bound=nnx.Module)
 
 
-def fold_batch_norm(model: ResNet) -> ResNet:
+def fold_batch_norm(model: Model) -> Model:
     """Returns a copy for inference, with each batch norm merged into the convolution before it.
 
     The copy gives the logits of `model` in evaluation mode. `model` is left untouched.

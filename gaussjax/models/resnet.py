@@ -5,9 +5,12 @@ import jax.numpy as jnp
 from flax import nnx
 
 from gaussjax.models.architecture import Architecture
+from gaussjax.models.network import TORCH_UNIFORM, Network
 from gaussjax.nn import DenseConv, GaussConv, Readout, Standardize, Subsample
 from gaussjax.ops.arguments import spatial_axes
 from gaussjax.ops.borders import extend
+
+STEEPEST = {"relu": 1.0, "gelu": 1.13}  # each activation's Lipschitz constant
 
 
 class ConvNorm(nnx.Module):
@@ -25,6 +28,7 @@ class ConvNorm(nnx.Module):
     ) -> None:
         dtype = None if spec.dtype == "float32" else spec.dtype
         shared: dict = {"strides": strides, "mode": spec.mode, "dtype": dtype, "rngs": rngs}
+        shared |= {} if spec.batch_norm else {"kernel_init": TORCH_UNIFORM}
         self.conv: GaussConv | DenseConv
         if sigma is None:
             self.conv = DenseConv(*features, size, use_bias=False, **shared)
@@ -33,8 +37,10 @@ class ConvNorm(nnx.Module):
             options = {name: getattr(spec, name) for name in names}
             self.conv = GaussConv(features[0], features[1], sigma=sigma, **options, **shared)
         # Flax's momentum of 0.99 would leave a short run with stale statistics.
-        self.norm: nnx.BatchNorm | None = nnx.BatchNorm(
-            features[1], momentum=0.9, dtype=dtype, rngs=rngs
+        self.norm: nnx.BatchNorm | None = nnx.data(
+            nnx.BatchNorm(features[1], momentum=0.9, dtype=dtype, rngs=rngs)
+            if spec.batch_norm
+            else None
         )
 
     def __call__(self, x: jax.Array) -> jax.Array:
@@ -97,8 +103,10 @@ class Block(nnx.Module):
         return activation(self.layers[-1](x) + shortcut)
 
 
-class ResNet(nnx.Module):
+class ResNet(Network):
     """Maps `(*batch, height, width, channels)` pixels in [0, 1] to logits, at any image size."""
+
+    spec: Architecture
 
     def __init__(self, spec: Architecture, *, rngs: nnx.Rngs) -> None:
         self.spec = spec
@@ -130,7 +138,8 @@ class ResNet(nnx.Module):
                 )
                 features = self.blocks[-1].out_features
         self.readout = Readout(spec.readout)
-        self.head = nnx.Linear(features, spec.num_classes, rngs=rngs)
+        start: dict = {} if spec.batch_norm else {"kernel_init": TORCH_UNIFORM}
+        self.head = nnx.Linear(features, spec.num_classes, rngs=rngs, **start)
 
     def features(self, images: jax.Array) -> jax.Array:
         """Returns the last feature map."""
@@ -146,8 +155,8 @@ class ResNet(nnx.Module):
             x = block(x)
         return x
 
-    def __call__(self, images: jax.Array) -> jax.Array:
-        return self.head(self.readout(self.features(images)))
+    def embed(self, images: jax.Array) -> jax.Array:
+        return self.readout(self.features(images))
 
 
 def _subsample(spec: Architecture) -> Subsample | None:

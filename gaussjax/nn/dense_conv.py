@@ -1,6 +1,5 @@
 """An ordinary convolution, with this library's borders and sampling grid."""
 
-import itertools
 from typing import Any
 
 import jax
@@ -10,6 +9,7 @@ from jax import lax
 
 from gaussjax.ops.arguments import spatial_axes
 from gaussjax.ops.borders import Mode, check_mode, extend
+from gaussjax.ops.dense import windows
 
 
 class DenseConv(nnx.Conv):
@@ -59,11 +59,5 @@ def _convolve(
     plain = options["feature_group_count"] == 1 and spacing == {1}
     if not plain or 1 < size <= min(x.shape[1:3]):
         return lax.conv_general_dilated(x, kernel, strides, padding, **options)
-    x = jnp.pad(x, ((0, 0), *padding, (0, 0)))
-    rows, columns = x.shape[1] - size + 1, x.shape[2] - size + 1
-    patches = [
-        x[:, i : i + rows : strides[0], j : j + columns : strides[1]]
-        for i, j in itertools.product(range(size), repeat=2)
-    ]
-    matrix = kernel.reshape(-1, kernel.shape[-1])
-    return jnp.matmul(jnp.concatenate(patches, -1), matrix, precision=options["precision"])
+    patches = windows(jnp.pad(x, ((0, 0), *padding, (0, 0))), (size, size), strides)
+    return jnp.matmul(patches, kernel.reshape(-1, kernel.shape[-1]), precision=options["precision"])

@@ -21,7 +21,7 @@ class Standardize(nnx.Module):
 
     def fit(self, images: np.ndarray) -> None:
         """Takes the statistics from evenly spaced training images."""
-        sample = np.asarray(self._pixels(images[:: 1 + images.size // _FIT_VALUES]))
+        sample = np.asarray(as_pixels(images[:: 1 + images.size // _FIT_VALUES], len(self.mean)))
         pixels = sample.reshape(-1, sample.shape[-1])
         mean, std = pixels.mean(0, dtype=np.float64), pixels.std(0, dtype=np.float64)
         self.mean[...] = jnp.asarray(mean, jnp.float32)
@@ -29,17 +29,18 @@ class Standardize(nnx.Module):
 
     def __call__(self, images: jax.Array) -> jax.Array:
         mean, std = (lax.broadcast_to_rank(v[...], images.ndim) for v in (self.mean, self.std))
-        return (self._pixels(images) - mean) / std
+        return (as_pixels(images, len(self.mean)) - mean) / std
 
-    def _pixels(self, images: jax.Array | np.ndarray) -> jax.Array | np.ndarray:
-        channels = self.mean.shape[0]
-        if images.shape[-1:] != (channels,):
-            raise ValueError(
-                f"The images have shape {images.shape}, but the model takes {channels} "
-                "channel(s); put channels last, or create the model with in_channels."
-            )
-        if images.dtype == np.uint8:
-            return images / np.float32(255)
-        if not jnp.issubdtype(images.dtype, jnp.floating):
-            raise ValueError(f"The images are {images.dtype}; use floats in [0, 1], or uint8.")
-        return images
+
+def as_pixels(images: jax.Array | np.ndarray, channels: int) -> jax.Array | np.ndarray:
+    """Checks a model's input, and divides `uint8` by 255."""
+    if images.shape[-1:] != (channels,):
+        raise ValueError(
+            f"The images have shape {images.shape}, but the model takes {channels} "
+            "channel(s); put channels last, or create the model with in_channels."
+        )
+    if images.dtype == np.uint8:
+        return images / np.float32(255)
+    if not jnp.issubdtype(images.dtype, jnp.floating):
+        raise ValueError(f"The images are {images.dtype}; use floats in [0, 1], or uint8.")
+    return images

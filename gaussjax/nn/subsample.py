@@ -9,6 +9,7 @@ from flax import nnx
 
 from gaussjax.ops import resample
 from gaussjax.ops.arguments import as_floats, check_choice, spatial_axes, strides_per_axis
+from gaussjax.ops.axis_map import AxisMap
 from gaussjax.ops.borders import Mode, check_mode
 from gaussjax.ops.taps import Taps, as_sigma, difference_taps, gaussian_taps, resolve_radius
 
@@ -66,6 +67,15 @@ class Subsample(nnx.Module):
             return resample.polyphase_select(floats, self.strides, self.mode)
         taps = [self._taps(stride) for stride in self.strides]
         return [resample.downsample(x, taps, self.strides, axes, self.mode) for x in floats]
+
+    def matrices(self, size: Sequence[int]) -> list[jax.Array]:
+        """Returns the matrix of each axis, on a map of that size. `polyphase` has none."""
+        return [
+            AxisMap.convolution(self._taps(stride), length, self.mode, stride=stride).matrix(
+                length
+            )[0]
+            for length, stride in zip(size, self.strides, strict=True)
+        ]
 
     def _taps(self, stride: int) -> Taps:
         if self.kind == "gaussian":

@@ -5,9 +5,12 @@ from typing import Literal
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 
-from gaussjax.ops.arguments import as_floats, check_choice, whole_number
+from gaussjax.ops.arguments import as_floats, check_choice, whole_number, working_dtype
+from gaussjax.ops.taps import is_traced
+from gaussjax.ops.tracing import held
 
 Norm = Literal["l2", "linf"]
 
@@ -27,6 +30,7 @@ def pgd(
     Each image climbs its own log-odds against the label. That has the direction of the
     cross-entropy's gradient, but does not vanish for a confident model. Steps start at the image,
     with length 2 · epsilon, and shrink along a cosine. The iterate with the worst margin is kept.
+    The result is a constant: no gradient flows through it.
 
     Args:
         predict: Maps a batch to logits, each image apart from the others.
@@ -46,11 +50,8 @@ def pgd(
     whole_number("steps", steps, minimum=1)
 
     def objective(x: jax.Array) -> tuple[jax.Array, jax.Array]:
-        logits = predict(x)
-        is_label = jax.nn.one_hot(labels, logits.shape[1], dtype=bool)
-        rivals = jnp.where(is_label, -jnp.inf, logits)
-        own = jnp.where(is_label, logits, 0).sum(1)
-        return (jax.nn.logsumexp(rivals, 1) - own).sum(), (rivals.max(1) - own).astype(jnp.float32)
+        odds, margin = log_odds(predict(x), labels)
+        return odds.sum(), margin.astype(jnp.float32)
 
     def better(best: tuple, x: jax.Array, margin: jax.Array) -> tuple:
         wins = margin > best[1]
@@ -61,26 +62,66 @@ def pgd(
         gradient, margin = jax.grad(objective, has_aux=True)(x)
         # A pixel held at its limit would otherwise use up part of the step.
         blocked = jnp.where(gradient > 0, x >= bounds[1], x <= bounds[0])
-        change = x - images + share * epsilon * _steepest(jnp.where(blocked, 0, gradient), norm)
-        moved = (images + _project(change, epsilon, norm)).clip(*bounds)
-        return (moved.astype(x.dtype), better(best, x, margin)), None
+        moved = step(images, x, jnp.where(blocked, 0, gradient), share * epsilon, epsilon, norm)
+        return (moved.clip(*bounds), better(best, x, margin)), None
 
-    start = images, (images, jnp.full(len(images), -jnp.inf, jnp.float32))
-    (last, best), _ = jax.lax.scan(climb, start, 1 + jnp.cos(jnp.pi * jnp.arange(steps) / steps))
-    return better(best, last, objective(last)[1])[0]
+    def search() -> jax.Array:
+        start = images, (images, jnp.full(len(images), -jnp.inf, jnp.float32))
+        shares = 1 + jnp.cos(jnp.pi * jnp.arange(steps) / steps)
+        (last, best), _ = jax.lax.scan(climb, start, shares)
+        return better(best, last, objective(last)[1])[0]
+
+    return held(search)
 
 
-def _lengths(x: jax.Array) -> jax.Array:
-    return jnp.sqrt((x**2).sum(range(1, x.ndim), keepdims=True))
+def log_odds(logits: jax.Array, labels: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Returns each example's log-odds against its label, and the best rival's lead over it."""
+    is_label = jax.nn.one_hot(labels, logits.shape[1], dtype=bool)
+    rivals, own = jnp.where(is_label, -jnp.inf, logits), jnp.where(is_label, logits, 0).sum(1)
+    return jax.nn.logsumexp(rivals, 1) - own, rivals.max(1) - own
 
 
-def _steepest(gradient: jax.Array, norm: Norm) -> jax.Array:
+def even_steps(epsilon: ArrayLike, steps: int) -> jax.Array:
+    """Returns the lengths of equal steps that together are 1.5 times the radius."""
+    if not is_traced(epsilon) and not 0 <= np.asarray(epsilon) < np.inf:
+        raise ValueError(f"epsilon is {epsilon}; use a finite radius, 0 or more.")
+    return jnp.full(whole_number("steps", steps, minimum=1), 1.5 * epsilon / steps)
+
+
+def ascend(
+    objective: Callable[[jax.Array], jax.Array],
+    centres: jax.Array,
+    start: jax.Array,
+    step_lengths: jax.Array,
+    epsilon: ArrayLike,
+    norm: Norm = "l2",
+) -> jax.Array:
+    """Takes each `step` up an objective that has a value for each example."""
+
+    def climb(x: jax.Array, length: jax.Array) -> tuple[jax.Array, None]:
+        gradient = jax.grad(lambda x: objective(x).sum())(x)
+        return step(centres, x, gradient, length, epsilon, norm), None
+
+    return jax.lax.scan(climb, start, step_lengths)[0]
+
+
+def step(
+    centres: jax.Array,
+    x: jax.Array,
+    gradient: jax.Array,
+    length: ArrayLike,
+    epsilon: ArrayLike,
+    norm: Norm = "l2",
+) -> jax.Array:
+    """Moves each example the steepest way, then back into the ball around its centre."""
     if norm == "linf":
-        return jnp.sign(gradient)
-    return gradient / jnp.maximum(_lengths(gradient), 1e-30)
+        change = (x - centres + length * jnp.sign(gradient)).clip(-jnp.asarray(epsilon), epsilon)
+    else:
+        change = x - centres + length * (gradient / jnp.maximum(lengths(gradient), 1e-30))
+        change *= jnp.minimum(1, epsilon / jnp.maximum(lengths(change), 1e-30))
+    return (centres + change).astype(x.dtype)
 
 
-def _project(change: jax.Array, epsilon: ArrayLike, norm: Norm) -> jax.Array:
-    if norm == "linf":
-        return change.clip(-jnp.asarray(epsilon), epsilon)
-    return change * jnp.minimum(1, epsilon / jnp.maximum(_lengths(change), 1e-30))
+def lengths(x: jax.Array) -> jax.Array:
+    """Returns each example's ℓ2 norm, keeping the axes."""
+    return jnp.sqrt((x.astype(working_dtype(x.dtype)) ** 2).sum(range(1, x.ndim), keepdims=True))

@@ -13,7 +13,6 @@ import numpy as np
 from flax import nnx
 
 from gaussjax.models import ResNet
-from gaussjax.models.resnet import ConvNorm
 from gaussjax.nn import DenseConv, GaussConv, Subsample
 from gaussjax.ops.arguments import per_axis
 from gaussjax.ops.basis import filter_bank
@@ -210,7 +209,7 @@ def _swapped(model: Any, swap: Callable[[str, Any], Any], lack: str) -> Any:
 
 
 def _rebuilt(model: ResNet, state: dict, **changes: Any) -> ResNet:
-    if any(isinstance(unit, ConvNorm) and unit.norm is None for _, unit in nnx.iter_modules(model)):
+    if model.spec.batch_norm and model.stem.norm is None:
         raise ValueError("The model's batch norm is folded away; convert it before folding.")
     spec = dataclasses.replace(model.spec, **changes)
     new = nnx.eval_shape(lambda: ResNet(spec, rngs=nnx.Rngs(0)))

@@ -8,10 +8,14 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 
+from gaussjax import models
 from gaussjax.audit.checks import checked_images
 from gaussjax.audit.compiling import compile_pass
+from gaussjax.nn.batch_statistics import batch_norms, with_batch_statistics
+from gaussjax.ops import devices
 from gaussjax.ops.arguments import whole_number
-from gaussjax.train.loop import epoch_batches, train_epoch
+from gaussjax.train.loop import train_epoch
+from gaussjax.train.reading import epoch_batches
 from gaussjax.train.recipe import Recipe
 from gaussjax.train.step import initial_state, make_optimizer, make_step, with_state
 
@@ -55,8 +59,9 @@ def recover(
     recipe = recipe or suggested(images)[1]
     recipe.check(least_epochs=0)
     size = min(recipe.batch_size, len(images))
-    optimizer = make_optimizer(recipe, max(recipe.epochs * (len(images) // size), 1))
-    state, step = initial_state(model, optimizer), make_step(model, optimizer, recipe)
+    optimizer = make_optimizer(recipe, len(images) // size, models.linear_layers(model, images))
+    state = devices.copy_to_all(initial_state(model, optimizer))
+    step = make_step(model, optimizer, recipe)
     spec = jax.ShapeDtypeStruct((size, *images.shape[1:]), images.dtype)
     teach = compile_pass(_probabilities, original, spec)
     for epoch in range(1, recipe.epochs + 1):
@@ -84,22 +89,15 @@ def reestimate_batch_norm(model: Any, images: Any, *, batch_size: int = 64) -> A
 
     @jax.jit
     def statistics(state: nnx.State, batch: jax.Array) -> list[tuple[jax.Array, jax.Array]]:
-        live = nnx.merge(graph, state, copy=True)
-        for norm in _batch_norms(live):
-            norm.use_running_average, norm.momentum = False, 0.0
-        live(batch)
-        return [(norm.mean[...], norm.var[...]) for norm in _batch_norms(live)]
+        live = with_batch_statistics(nnx.merge(graph, state), batch)
+        return [(norm.mean[...], norm.var[...]) for norm in batch_norms(live)]
 
     found = [jax.device_get(statistics(state, images[rows])) for rows in batches]
-    for norm, pairs in zip(_batch_norms(model), zip(*found, strict=True), strict=True):
+    for norm, pairs in zip(batch_norms(model), zip(*found, strict=True), strict=True):
         means, variances = np.stack(pairs, 1)
         norm.mean[...] = jnp.asarray(means.mean(0))
         norm.var[...] = jnp.asarray(variances.mean(0) + means.var(0))
     return model
-
-
-def _batch_norms(model: Any) -> list[nnx.BatchNorm]:
-    return [layer for _, layer in nnx.iter_modules(model) if isinstance(layer, nnx.BatchNorm)]
 
 
 def _probabilities(predict: Any, images: jax.Array) -> jax.Array:

@@ -14,6 +14,13 @@ _RATES = {
     "worst_case_accuracy": "Worst-case accuracy",
 }
 _DRIFTS = {"logit_drift": "Logit drift", "feature_drift": "Feature drift"}
+_NORMS = {
+    "deformation": "‖f‖_τ",
+    "tangent": "‖D_τ f‖",
+    "adversarial": "‖f‖_δ / ε",
+    "gradient": "‖∇f‖",
+    "upper": "Product of norms",
+}
 
 
 class Table(NamedTuple):
@@ -34,6 +41,7 @@ def tables(record: Record) -> dict[str, Table]:
         "layers": _layers(record),
         "constants": _constants(record),
         "bounds": _bounds(record),
+        "norms": _norms(record),
     }
     return {name: table for name, table in found.items() if table.rows}
 
@@ -149,6 +157,23 @@ def _bounds(record: Record) -> Table:
     return Table(
         "Bounds from the weights", ["Bound", "Value", "Measured", "Too large by"], rows, [note]
     )
+
+
+def _norms(record: Record) -> Table:
+    found = record.get("norms")
+    if found is None:
+        return Table("", [], [], [])
+    columns = {name: title for name, title in _NORMS.items() if name in found["bounds"]}
+    rows = [
+        [str(k), *(f"{found['bounds'][name][row]:.3g}" for name in columns)]
+        for row, k in enumerate(found["classes"])
+    ]
+    notes = [f"Lower bounds are the largest on {found['images']} images, in pixel units; ε is 1."]
+    if "certified_radius" in found:
+        notes.append(f"Certified ℓ2 radius, median: {found['certified_radius']:.2g}.")
+    if "margin_bound" in found:
+        notes.append(f"Margin bound ‖f‖R/(γ√N): {found['margin_bound']:.2g}; above 1 it is empty.")
+    return Table("Bounds on each logit's norm", ["Class", *columns.values()], rows, notes)
 
 
 def _size(row: Record, test: Record) -> str:

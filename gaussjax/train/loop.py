@@ -9,21 +9,30 @@ from collections.abc import Iterable
 
 import jax
 import numpy as np
+import optax
 from flax import nnx
 from rich.console import Console
 from rich.text import Text
 
 from gaussjax.data import Dataset, Preprocessing
-from gaussjax.models import Architecture, ResNet
+from gaussjax.data.arrays import is_channels_first
+from gaussjax.models import CKNSpec, Spec, build, linear_layers
+from gaussjax.ops import devices
 from gaussjax.report.progress import progress_bar
+from gaussjax.train import start
+from gaussjax.train.reading import epoch_batches, read_batches
 from gaussjax.train.recipe import Recipe
 from gaussjax.train.run import Run
 from gaussjax.train.step import State, Step, initial_state, make_optimizer, make_step, with_state
 from gaussjax.train.validation import split_rows, validate
 
 
+class DivergedError(ValueError):
+    """The loss or the weights are no longer numbers."""
+
+
 def fit(
-    spec: Architecture,
+    spec: Spec,
     data: Dataset,
     recipe: Recipe,
     folder: str | os.PathLike,
@@ -32,7 +41,9 @@ def fit(
     source: str | None = None,
     quiet: bool = False,
 ) -> Run:
-    """Trains a network in a run folder, or resumes it there from its last whole epoch.
+    """Trains a network in a run folder, or resumes it there from its last checkpoint.
+
+    It uses every device, of every host. A CKN's epoch 0 is its unsupervised fit.
 
     Args:
         spec: The network. Its classes, channels and preprocessing are taken from `data`.
@@ -43,88 +54,119 @@ def fit(
         source: How `gaussjax.data.load` finds the data again, for `gaussjax audit`.
         quiet: Whether to hide the progress bar and the line for each epoch.
     """
-    recipe = recipe.for_model(name)
-    recipe.check()
-    labels, (height, width, channels) = data.required_labels(), data.images.shape[1:]
-    whole_image = Preprocessing((height, width), crop_fraction=1.0, channels=channels)
-    spec = dataclasses.replace(
-        spec,
-        num_classes=data.num_classes,
-        in_channels=channels,
-        preprocessing=getattr(data.images, "preprocessing", whole_image),
-        class_names=data.class_names,
-    )
+    recipe, fits_at_once = recipe.for_model(name), isinstance(spec, CKNSpec)
+    recipe.check(least_epochs=0 if fits_at_once else 1)
+    spec = _for_data(spec, data, recipe)
     training_rows, validation_rows = split_rows(len(data), recipe)
-    steps = len(training_rows) // recipe.batch_size
-    nnx.eval_shape(lambda: ResNet(spec, rngs=nnx.Rngs(0)))  # a bad setting must not claim a folder
+    nnx.eval_shape(lambda: build(spec, rngs=nnx.Rngs(0)))  # fail before the claim
     settings = {
         "architecture": dataclasses.asdict(spec),
         "recipe": dataclasses.asdict(recipe),
         "data": {"images": len(data), "data_fingerprint": data.fingerprint()},
     }
     about = {"model": name, "data": data.name, "source": source}
+    quiet = quiet or jax.process_index() > 0
     console = Console(stderr=True, quiet=quiet, highlight=False)
 
     with Run.claim(folder, settings, about) as run:
-        history = run.history
+        history, done, held_out = run.history, run.epoch, data.take(validation_rows)
         run.export_history(history)
-        if len(history) == recipe.epochs:
+        if history and done == recipe.epochs:
             return run
-        model = ResNet(spec, rngs=nnx.Rngs(recipe.seed))
-        optimizer = make_optimizer(recipe, steps * recipe.epochs)
-        if history:
-            console.print(Text(f"{name}: resuming after epoch {len(history)}"))
-            state = run.restore(initial_state(model, optimizer), len(history))
-        else:
-            enough = 1 + min(9_999, 2**24 // (height * width))
-            model.standardize.fit(data.images[training_rows[:enough]])
-            state = initial_state(model, optimizer)
+        model, started = build(spec, rngs=nnx.Rngs(recipe.seed)), time.perf_counter()
+        layers = linear_layers(model, data.images) if recipe.spectral_radius else None
+        optimizer = make_optimizer(recipe, len(training_rows) // recipe.batch_size, layers)
         step_for = functools.cache(functools.partial(make_step, model, optimizer))
-        held_out = data.take(validation_rows)
 
-        for epoch in range(len(history) + 1, recipe.epochs + 1):
-            started, title = time.perf_counter(), f"{name} epoch {epoch}/{recipe.epochs}"
-            order = epoch_batches(training_rows, recipe.batch_size, recipe.seed, epoch)
-            bar = progress_bar(title, quiet=quiet)(order)
-            batches = ((data.images[rows], labels[rows]) for rows in bar)
-            state, metrics = train_epoch(step_for(recipe.at_epoch(epoch)), state, batches)
+        def record(state: State, epoch: int, metrics: dict) -> None:
+            nonlocal started
             metrics |= validate(with_state(model, state), held_out, recipe)
             history.append({"epoch": epoch, **metrics, "seconds": time.perf_counter() - started})
             run.save(state, history)
-            console.print(Text(f"{title}: {_describe(history[-1])}"), soft_wrap=True)
+            line = f"{name} epoch {epoch}/{recipe.epochs}: {_describe(history[-1])}"
+            console.print(Text(line), soft_wrap=True)
+            started = time.perf_counter()
+
+        if history:
+            console.print(Text(f"{name}: resuming after epoch {done}"))
+            state = run.restore(initial_state(model, optimizer), done)
+        else:
+            start.fit_standardization(model, data, training_rows)
+            if fits_at_once:
+                key, bar = jax.random.key(recipe.seed), progress_bar(name, quiet=quiet)
+                start.fit_unsupervised(key, model, data, training_rows, held_out, bar)
+            state = initial_state(model, optimizer)
+        state = devices.copy_to_all(state)
+        if fits_at_once and not history:
+            record(state, 0, {})
+
+        for epoch in range(done + 1, recipe.epochs + 1):
+            order = epoch_batches(training_rows, recipe.batch_size, recipe.seed, epoch)
+            bar = progress_bar(
+                f"{name} epoch {epoch}/{recipe.epochs}", quiet=quiet, total=len(order)
+            )
+            batches = bar(read_batches(data, order))
+            state, metrics = train_epoch(step_for(recipe.at_epoch(epoch)), state, batches)
+            if epoch % recipe.validate_every == 0 or epoch == recipe.epochs:
+                record(state, epoch, metrics)
         return run
 
 
-def epoch_batches(rows: np.ndarray, size: int, seed: int, epoch: int) -> np.ndarray:
-    """Shuffles the rows into whole batches, `(steps, size)`."""
-    order = np.random.default_rng([seed, epoch]).permutation(rows)
-    return order[: len(order) // size * size].reshape(-1, size)
+def _for_data(spec: Spec, data: Dataset, recipe: Recipe) -> Spec:
+    """Returns the description with the data's classes, channels and size, if the three suit."""
+    data.required_labels()
+    (*size, channels), first = data.images.shape[1:], data.images[:8]
+    if is_channels_first(data.images.shape) or (first.dtype.kind == "f" and not first.max() < 16):
+        raise ValueError(
+            f"{data.name} has shape {data.images.shape} and pixels up to {first.max():.3g}; use "
+            "channels last and 0 to 1, or let gaussjax.data.from_arrays convert it."
+        )
+    if data.num_classes < 2:
+        raise ValueError(f"{data.name} has {data.num_classes} class; use 2 or more.")
+    if len(size) != spec.spatial_axes:
+        kind, example = ("sequences", "vgg-protein") if len(size) == 1 else ("images", "gaussnet18")
+        raise ValueError(f"{data.name} holds {kind}; use a model for those, such as {example}.")
+    if recipe.flip if len(size) == 1 else recipe.substitution:
+        raise ValueError("flip is for images, and substitution for sequences; leave the other out.")
+    changes: dict = {"image_size": size} if isinstance(spec, CKNSpec) else {}
+    if len(size) == 2:
+        whole = Preprocessing((size[0], size[1]), crop_fraction=1.0, channels=channels)
+        changes["preprocessing"] = getattr(data.images, "preprocessing", None) or whole
+    names = {"num_classes": data.num_classes, "class_names": data.class_names}
+    return dataclasses.replace(spec, in_channels=channels, **names, **changes)
 
 
 def train_epoch(step: Step, state: State, batches: Iterable[tuple]) -> tuple[State, dict]:
     """Takes a step on each `(images, labels)`, and returns the state and the mean metrics."""
     metrics: list[dict[str, jax.Array]] = []
-    for images, labels in batches:
-        state, latest = step(state, images, labels)
+    for batch in batches:
+        state, latest = step(state, *devices.deal(batch))
         # Waiting for the step before keeps the device busy and the progress bar truthful.
         if metrics:
             _check_loss(metrics[-1]["loss"])
         metrics.append(latest)
     _check_loss(metrics[-1]["loss"])
+    _check_loss(_total(state["params"]))  # the last step may be the one that diverged
     means = {name: np.mean(jax.device_get([m[name] for m in metrics])) for name in metrics[0]}
     return state, {f"train_{name}": float(value) for name, value in means.items()}
 
 
+@jax.jit
+def _total(params: dict) -> jax.Array:
+    return optax.tree.sum(params)
+
+
 def _check_loss(loss: jax.Array) -> None:
     if not math.isfinite(loss):
-        raise ValueError(
+        raise DivergedError(
             f"The loss became {float(loss)}; the last checkpoint is intact. "
             "Train in a new folder with a lower learning_rate."
         )
 
 
 def _describe(metrics: dict) -> str:
-    return (
-        f"loss {metrics['train_loss']:.3f}, validation error {metrics['validation_error']:.1%}, "
-        f"Δ1 {metrics['validation_delta1']['value']:.1%}, {metrics['seconds']:.0f} s"
-    )
+    parts = [f"loss {metrics['train_loss']:.3f}"] if "train_loss" in metrics else []
+    parts.append(f"validation error {metrics['validation_error']:.1%}")
+    if "validation_delta1" in metrics:
+        parts.append(f"Δ1 {metrics['validation_delta1']['value']:.1%}")
+    return ", ".join([*parts, f"{metrics['seconds']:.0f} s"])

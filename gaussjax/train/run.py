@@ -1,6 +1,7 @@
 """The run folder: what was asked for, a checkpoint, and the metrics so far."""
 
 import contextlib
+import dataclasses
 import importlib.metadata
 import json
 import os
@@ -11,10 +12,12 @@ from typing import Any, Self
 
 import filelock
 import jax
-import orbax.checkpoint as ocp
 from flax import nnx
+from jax.experimental import multihost_utils
 
-from gaussjax.models import Architecture, ResNet
+from gaussjax.models.presets import build, from_fields
+from gaussjax.train import checkpoints
+from gaussjax.train.recipe import Recipe
 from gaussjax.train.step import State, model_state, with_state
 
 FORMAT_VERSION = 1
@@ -63,41 +66,29 @@ class Run:
         `about` is recorded too, but may differ when the run resumes.
         """
         folder = Path(folder).expanduser()
-        folder.mkdir(parents=True, exist_ok=True)
-        visible = [path.name for path in folder.iterdir() if not path.name.startswith(".")]
-        if visible and _MANIFEST not in visible:
-            raise ValueError(f"{folder} holds files that are not a run; choose an empty folder.")
-        try:
-            lock = filelock.FileLock(folder / _LOCK, blocking=False).acquire()
-        except filelock.Timeout:
-            raise ValueError(f"Another process is training in {folder}; wait for it.") from None
-        with lock:
-            settings = json.loads(json.dumps(settings))
-            packages = ("gaussjax", "jax", "flax")
-            manifest = {
-                "format_version": FORMAT_VERSION,
-                **about,
-                "settings": settings,
-                "versions": {name: importlib.metadata.version(name) for name in packages},
-            }
-            if (folder / _MANIFEST).exists():
-                stored = cls(folder).manifest
-                _check_same(stored["settings"], settings, folder)
-                manifest = stored | about  # the data may have moved
-            write_json(folder / _MANIFEST, manifest)
+        with contextlib.ExitStack() as stack:
+            if jax.process_index() == 0:
+                stack.enter_context(_lock(folder))
+                _write_manifest(folder, json.loads(json.dumps(settings)), about)
+            _wait_for_all("claim")
             yield cls(folder)
 
     @property
     def epoch(self) -> int:
-        """The number of epochs saved."""
-        return max(ocp.utils.checkpoint_steps(self.folder / "checkpoints"), default=0)
+        """The last epoch saved, or 0."""
+        return max(self._saved, default=0)
 
     @property
     def history(self) -> History:
-        """The metrics of each saved epoch."""
-        if self.epoch == 0:
+        """The metrics of each epoch that was validated."""
+        if not self._saved:
             return []
-        return self._restore(self.epoch, history=ocp.args.JsonRestore())["history"]["epochs"]
+        with self._reading(self.epoch) as path:
+            return checkpoints.read_history(path)
+
+    @property
+    def _saved(self) -> list[int]:
+        return checkpoints.saved_epochs(self.folder / "checkpoints")
 
     @property
     def chosen_epoch(self) -> int:
@@ -112,55 +103,100 @@ class Run:
         is_final = "conversion" in settings or epoch == epochs
         return name if is_final else f"{name}, epoch {epoch} of {epochs}"
 
-    def load_model(self) -> ResNet:
+    def load_model(self) -> Any:
         """Returns the chosen epoch's model, in evaluation mode, on this machine's first device."""
-        if self.epoch == 0:
+        if not self._saved:
             raise ValueError(f"{self.folder} has no checkpoint yet; train for an epoch first.")
-        spec = Architecture(**self.manifest["settings"]["architecture"])
-        outline = nnx.eval_shape(lambda: ResNet(spec, rngs=nnx.Rngs(0)))
+        spec = from_fields(self.manifest["settings"]["architecture"])
+        outline = nnx.eval_shape(lambda: build(spec, rngs=nnx.Rngs(0)))
         model = with_state(outline, self.restore(model_state(outline), self.chosen_epoch))
         model.eval()
         return model
 
     def restore(self, like: State, epoch: int) -> State:
         """Reads the parts of a checkpoint that `like` has."""
-        here = jax.sharding.SingleDeviceSharding(jax.local_devices()[0])
-        shapes = jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype, sharding=here), like)
-        parts = {name: ocp.args.StandardRestore(part) for name, part in shapes.items()}
-        return dict(self._restore(epoch, **parts))
+        with self._reading(epoch) as path:
+            return checkpoints.read_state(path, like)
 
     def save(self, state: State, history: History) -> None:
         """Saves an epoch. Only once it is whole do the others go, except the chosen one."""
-        parts: dict[str, Any] = {name: ocp.args.StandardSave(part) for name, part in state.items()}
-        parts["history"] = ocp.args.JsonSave({"epochs": history})
-        kept = ocp.checkpoint_managers.CustomSteps([len(history), self._choose(history)])
-        options = ocp.CheckpointManagerOptions(
-            preservation_policy=kept, cleanup_tmp_directories=True, enable_async_checkpointing=False
-        )
-        with ocp.CheckpointManager(self.folder / "checkpoints", options=options) as manager:
-            manager.save(len(history), args=ocp.args.Composite(**parts))
+        if jax.process_index() == 0:
+            try:
+                checkpoints.write(
+                    self.folder / "checkpoints", state, history, self._choose(history)
+                )
+            except Exception as error:  # Orbax and TensorStore raise many kinds
+                raise OSError(
+                    f"The checkpoint cannot be written in {self.folder} ({_cause(error)}). The one "
+                    "before is intact; make room, and run the same command to resume."
+                ) from error
         self.export_history(history)
+        _wait_for_all("save")
 
     def export_history(self, history: History) -> None:
         """Copies the metrics to `metrics.json`, for other programs to read."""
-        write_json(self.folder / "metrics.json", history)
+        if jax.process_index() == 0:
+            write_json(self.folder / "metrics.json", history)
 
     def _choose(self, history: History) -> int:
         target = self.manifest["settings"]["recipe"]["target_error"]
         if target is None or not history:
-            return len(history)
+            return history[-1]["epoch"] if history else 0
         return min(history, key=lambda row: abs(row["validation_error"] - target))["epoch"]
 
-    def _restore(self, epoch: int, **parts: Any) -> Any:
-        path = self.folder / "checkpoints" / str(epoch)
+    @contextlib.contextmanager
+    def _reading(self, epoch: int) -> Iterator[Path]:
         try:
-            with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as reader:
-                return reader.restore(path, args=ocp.args.Composite(**parts))
-        except Exception as error:  # Orbax and TensorStore raise many kinds
-            cause = str(error).partition("\n")[0][:200]
+            yield self.folder / "checkpoints" / str(epoch)
+        except Exception as error:  # as above
             raise ValueError(
-                f"The checkpoint in {self.folder} cannot be read ({cause}); restore it from a copy."
+                f"The checkpoint in {self.folder} cannot be read ({_cause(error)}); "
+                "restore it from a copy."
             ) from error
+
+
+def _cause(error: Exception) -> str:
+    text = str(error)
+    return "the disk is full" if "No space left" in text else text.partition("\n")[0][:200]
+
+
+def _wait_for_all(name: str) -> None:
+    """The first host writes, and the others read what it wrote, from a folder that they share."""
+    if jax.process_count() > 1:
+        multihost_utils.sync_global_devices(name)
+
+
+def _lock(folder: Path) -> Any:
+    folder.mkdir(parents=True, exist_ok=True)
+    visible = [path.name for path in folder.iterdir() if not path.name.startswith(".")]
+    if visible and _MANIFEST not in visible:
+        raise ValueError(f"{folder} holds files that are not a run; choose an empty folder.")
+    try:
+        return filelock.FileLock(folder / _LOCK, blocking=False).acquire()
+    except filelock.Timeout:
+        raise ValueError(f"Another process is training in {folder}; wait for it.") from None
+
+
+def _write_manifest(folder: Path, settings: dict, about: dict) -> None:
+    versions = {name: importlib.metadata.version(name) for name in ("gaussjax", "jax", "flax")}
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        **about,
+        "settings": settings,
+        "versions": versions,
+    }
+    if (folder / _MANIFEST).exists():
+        stored = Run(folder).manifest
+        _check_same(_with_defaults(stored["settings"]), settings, folder)
+        manifest = stored | about  # the data may have moved
+    write_json(folder / _MANIFEST, manifest)
+
+
+def _with_defaults(settings: dict) -> dict:
+    """A setting that a folder does not name has its default."""
+    readers: dict = {"architecture": from_fields, "recipe": lambda fields: Recipe(**fields)}
+    filled = {k: dataclasses.asdict(readers[k](v)) for k, v in settings.items() if k in readers}
+    return json.loads(json.dumps(settings | filled))
 
 
 def _check_same(stored: dict, wanted: dict, folder: Path) -> None:

@@ -1,6 +1,6 @@
 """One step of training, as a pure function of the state."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
@@ -8,8 +8,9 @@ import jax.numpy as jnp
 import optax
 from flax import nnx
 
-from gaussjax.ops.warps import random_shift
-from gaussjax.penalties import logits_and_shift_drift
+from gaussjax import spectral
+from gaussjax.ops import devices
+from gaussjax.train.objective import objective
 from gaussjax.train.recipe import Recipe
 
 # "params" are trained, "buffers" are the model's other variables, "optimizer" is Optax's state.
@@ -17,13 +18,29 @@ State = dict[str, Any]
 Step = Callable[[State, jax.Array, jax.Array], tuple[State, dict[str, jax.Array]]]
 
 
-def make_optimizer(recipe: Recipe, steps: int) -> optax.GradientTransformation:
-    """Returns Adam, scheduled over `steps` steps."""
-    peak = recipe.learning_rate
-    if recipe.schedule == "constant":
-        return optax.adam(peak)
-    rise = int(0.3 * steps)
-    return optax.adam(optax.warmup_cosine_decay_schedule(peak / 25, peak, rise, steps))
+def make_optimizer(
+    recipe: Recipe, steps_per_epoch: int, layers: Mapping[str, spectral.Layer] | None = None
+) -> optax.GradientTransformation:
+    """Returns the recipe's optimiser. A spectral projection acts on `layers`."""
+    peak, steps = recipe.learning_rate, max(recipe.epochs * steps_per_epoch, 1)
+    rate: optax.ScalarOrSchedule = peak
+    if recipe.schedule == "one-cycle":
+        rate = optax.warmup_cosine_decay_schedule(peak / 25, peak, int(0.3 * steps), steps)
+    elif recipe.schedule == "halving":
+        stage = recipe.halve_every * steps_per_epoch
+        rate = optax.exponential_decay(peak, stage, 0.5, staircase=True)
+    elif recipe.optimizer == "sgd":
+        rate = optax.constant_schedule(peak)  # a schedule counts the steps, as Adam does itself
+    optimizer = optax.adam(rate) if recipe.optimizer == "adam" else optax.sgd(rate, momentum=0.9)
+    if recipe.weight_decay:
+        optimizer = optax.chain(optax.add_decayed_weights(recipe.weight_decay), optimizer)
+    if radius := recipe.spectral_radius:
+        limit = spectral.continuation(
+            radius, steps_per_epoch=steps_per_epoch, decay=recipe.spectral_decay
+        )
+        projection = spectral.projection(limit, layers=layers, norm=recipe.spectral_norm)
+        optimizer = optax.chain(optimizer, projection)
+    return optimizer
 
 
 def model_state(model: nnx.Module) -> State:
@@ -55,19 +72,9 @@ def make_step(model: nnx.Module, optimizer: optax.GradientTransformation, recipe
     def loss_of(params: Any, state: State, images: jax.Array, labels: jax.Array) -> Any:
         live = with_state(model, state | {"params": params})
         (live.eval if recipe.freeze_batch_norm else live.train)()
-        steps_taken = state["optimizer"][0].count
-        keys = jax.random.split(jax.random.fold_in(jax.random.key(recipe.seed), steps_taken))
-        if recipe.shift_augmentation:
-            images = random_shift(keys[0], images, radius=recipe.shift_augmentation)
-        if recipe.shift_penalty:
-            logits, drift = logits_and_shift_drift(keys[1], live, images)
-            penalty = recipe.shift_penalty * drift
-        else:
-            logits, penalty = live(images), jnp.zeros(())
-        targets = labels if labels.ndim == 2 else jax.nn.one_hot(labels, logits.shape[-1])
-        loss = optax.softmax_cross_entropy(logits, targets).mean() + penalty
-        error = (logits.argmax(-1) != targets.argmax(-1)).mean()
-        metrics = {"loss": loss, "penalty": penalty, "error": error}
+        _, steps_taken = optax.tree.get_all_with_path(state["optimizer"], "count")[0]
+        key = jax.random.fold_in(jax.random.key(recipe.seed), steps_taken)
+        loss, metrics = objective(key, live, *devices.split((images, labels)), recipe)
         return loss, (model_state(live)["buffers"], metrics)
 
     def step(state: State, images: jax.Array, labels: jax.Array) -> tuple[State, dict]:
@@ -75,6 +82,6 @@ def make_step(model: nnx.Module, optimizer: optax.GradientTransformation, recipe
         grads, (buffers, metrics) = gradient(state["params"], state, images, labels)
         updates, moments = optimizer.update(grads, state["optimizer"], state["params"])
         params = optax.apply_updates(state["params"], updates)
-        return {"params": params, "buffers": buffers, "optimizer": moments}, metrics
+        return devices.join(({"params": params, "buffers": buffers, "optimizer": moments}, metrics))
 
     return jax.jit(step, donate_argnums=0)

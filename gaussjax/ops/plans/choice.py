@@ -98,3 +98,16 @@ def layer_method(
         "bank": True,
     }
     return next(method for method, wins in wanted.items() if wins and method in possible)
+
+
+def dense_method(shape: Sequence[int], kernel: Sequence[int]) -> str:
+    """Picks the plan for an ordinary convolution at stride 1."""
+    batch, pixels, channels = _count(shape[0]), math.prod(shape[1:-1]), min(kernel[-2:])
+    if jax.default_backend() != "cpu":
+        return "conv"
+    if pixels <= 4:
+        return "matrix"
+    if tuple(kernel[:-2]) == (3, 3) and channels >= 32 and batch * pixels >= 1024:
+        return "winograd"
+    is_awkward = kernel[-2] == 1 or max(kernel[:-2]) == 1 or np.less(shape[1:-1], kernel[:-2]).any()
+    return "patches" if is_awkward else "conv"

@@ -1,0 +1,39 @@
+"""The talk's CIFAR-10 table: VGG-11 and ResNet-18 with 1,000 examples."""
+
+import itertools
+
+from experiments.options import Options, main
+from experiments.regularizers.columns import Column, few_examples
+from experiments.regularizers.methods import BASELINE, CIFAR, Ladder
+from experiments.regularizers.tables import caption, complete, ranked, section
+from experiments.regularizers.tuning import Tuner
+
+AUGMENTATION: dict = {"crop_padding": 4, "flip": True}
+LADDERS = {
+    "learning_rate": Ladder(0.03),
+    BASELINE: Ladder(3e-3),
+    "SN proj": Ladder(1.4, 1.4),
+    "PGD-ℓ2": Ladder(0.3),
+    "grad-ℓ2": Ladder(1.0),
+    "‖f‖²_δ": Ladder(0.03, 2),
+    "‖∇f‖²": Ladder(1e-3),
+}
+
+
+def cifar(options: Options) -> None:
+    lead, sections, is_reduced = None, [], options.preset == "cpu"
+    columns = itertools.product(("vgg11", "resnet18-nobn"), (False, True))
+    for index, (model, augmented) in enumerate(columns):
+        name = f"{model}, 1,000 images, {'with' if augmented else 'no'} augmentation"
+        recipe = few_examples(1000, 0.2, options, **(AUGMENTATION if augmented else {}))
+        column = Column(name, model, "cifar10", recipe, LADDERS, options)
+        tuner = Tuner(column, lead if is_reduced else None)
+        methods = [BASELINE, *ranked(lead, CIFAR)[:2]] if lead and is_reduced else list(CIFAR)
+        complete(tuner, methods)
+        sections.append(section(tuner, {method: CIFAR[method][index] for method in methods}))
+        lead = lead or tuner
+    options.publish("regularizers_cifar.md", "\n\n".join([*sections, caption(tuner, "images")]))
+
+
+if __name__ == "__main__":
+    main(cifar, Options())

@@ -1,0 +1,44 @@
+"""The settings that regularize a run. All are off by default, and any can be combined."""
+
+import dataclasses
+from typing import Literal
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Regularization:
+    """Augmentation, and the methods of the kernel-perspective talk. Radii are in pixel units."""
+
+    crop_padding: int = 0
+    """Pad each image with this many black pixels, and crop it back at random."""
+    flip: bool = False
+    """Mirror half of the images, left to right."""
+    deform: float = 0.0
+    """Deform each training image at random, with this strength; 1 suits digits."""
+    substitution: float = 0.0
+    """In half of the sequences, redraw each letter with this chance."""
+    weight_decay: float = 0.0
+    """Add this multiple of every parameter to its gradient."""
+    gradient_penalty: float = 0.0
+    """The weight of ‖∇f‖²."""
+    adversarial_radius: float = 0.0
+    """The ε of the penalty ‖f‖²_δ, which has no weight."""
+    candidates: int | None = None
+    """Screen the search of ‖f‖²_δ to this many examples for each class, such as 8."""
+    deformation_penalty: float = 0.0
+    """The weight of ‖f‖²_τ."""
+    tangent_penalty: float = 0.0
+    """The weight of ‖D_τ f‖²."""
+    loss_gradient_penalty: float = 0.0
+    """The weight of grad-ℓ2."""
+    pgd_radius: float = 0.0
+    """Train on adversarial examples within this radius, instead of the clean ones."""
+    pgd_norm: Literal["l2", "linf"] = "l2"
+    """The norm of that radius."""
+    spectral_radius: float = 0.0
+    """After each step, bring each layer's norm down to a limit that falls to this from 5 times."""
+    spectral_decay: float = 2.0
+    """The epochs over which that limit's excess falls by a factor e."""
+    spectral_penalty: float = 0.0
+    """The weight of the sum of the layers' squared norms."""
+    spectral_norm: Literal["flattened", "operator"] = "flattened"
+    """The norm for those: the flattened kernel's, or a bound on the convolution's own."""
