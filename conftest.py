@@ -6,7 +6,7 @@ import jax
 import pytest
 from hypothesis import settings
 
-collect_ignore = ["gaussjax/bench/torch_resnet.py"]  # it imports an optional rival
+collect_ignore = ["gaussjax/bench/torch_resnet.py", "gaussjax/bench/torch_vgg.py"]  # optional rival
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
 

@@ -1,6 +1,7 @@
 """The options that every script has, and running a script from the command line."""
 
 import dataclasses
+import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ import tyro
 from gaussjax.bench.results import describe_machine
 from gaussjax.cli.process import prepare_process
 from gaussjax.data.sources import absolute
+from gaussjax.train.run import write_json
 
 NOT_RUN = "not run"
 
@@ -42,6 +44,13 @@ class Options:
         """Returns the path for one of this preset's tables or figures."""
         (self.results / self.preset).mkdir(parents=True, exist_ok=True)
         return self.results / self.preset / name
+
+    def stored(self, name: str, compute: Callable[[], dict]) -> dict | None:
+        """Returns a part's JSON record, computing it first if it is wanted and not stored."""
+        path = self.output(f"{name}.json")
+        if not path.exists() and self.wants(name):
+            write_json(path, compute() | {"hardware": hardware()})
+        return json.loads(path.read_bytes()) if path.exists() else None
 
     def publish(self, name: str, text: str) -> None:
         self.output(name).write_text(f"{text}\n", encoding="utf-8")

@@ -1,5 +1,6 @@
 """The talk's methods as settings of `Recipe`, and the figures that it reports for them."""
 
+import math
 from typing import NamedTuple
 
 SETTINGS = {
@@ -25,6 +26,11 @@ class Ladder(NamedTuple):
 
     def at(self, rung: int) -> float:
         return float(f"{self.centre * self.ratio**rung:.2g}")
+
+    def around(self, value: float) -> "Ladder":
+        """Returns the same ladder, centred on the rung nearest a value."""
+        rung = round(math.log(value / self.centre, self.ratio))
+        return Ladder(self.centre * self.ratio**rung, self.ratio)
 
 
 def ingredients(method: str) -> list[str]:

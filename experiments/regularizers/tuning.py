@@ -31,7 +31,8 @@ class Tuner:
     """Tunes a column. All its methods share the learning rate that is best with no regularizer.
 
     In a combination the first ingredient is tuned, and the others keep the strength that was
-    best for them alone: in this column, or in `lead` if there is one.
+    best for them alone: in this column, or in `lead` if there is one. A search starts from the
+    strength that was best in `lead`, or alone.
     """
 
     column: Column
@@ -46,7 +47,11 @@ class Tuner:
         for other in others:
             alone = (self.lead or self).choose(other, run=run)[0]
             settings[SETTINGS[other]] = alone[SETTINGS[other]]
-        return self._climb(SETTINGS[first], self.column.ladders[first], settings, run)
+        ladder = self.column.ladders[first]
+        if self.lead or method != first:
+            known = self.lead.choose(method, run=run) if self.lead else self.choose(first, run=run)
+            ladder = ladder.around(known[0][SETTINGS[first]])
+        return self._climb(SETTINGS[first], ladder, settings, run)
 
     def score(self, method: str, seed: int, *, run: bool) -> np.ndarray:
         """Returns the chosen settings' test score on each unit."""

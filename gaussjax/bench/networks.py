@@ -43,10 +43,12 @@ def forward_entrant(name: str, model: nnx.Module, images: np.ndarray) -> Entrant
     )
 
 
-def step_entrant(name: str, model: nnx.Module, images: np.ndarray, labels: np.ndarray) -> Entrant:
-    """Enters the training loop's own step, with Adam and any penalty that `name` brings."""
-    recipe = Recipe(learning_rate=1e-4, schedule="constant").for_model(name)
-    optimizer = make_optimizer(recipe, 1)
+def step_entrant(
+    name: str, model: nnx.Module, images: np.ndarray, labels: np.ndarray, **settings: Any
+) -> Entrant:
+    """Enters the training loop's own step, with any penalty that `name` or `settings` bring."""
+    recipe = Recipe(learning_rate=1e-4, schedule="constant", **settings).for_model(name)
+    optimizer = make_optimizer(recipe, 1, models.linear_layers(model))
     state, batch = initial_state(model, optimizer), jax.device_put((images, labels))
     program, details = compile_program(make_step(model, optimizer, recipe), state, *batch)
 
@@ -101,13 +103,16 @@ def _create(name: str, settings: Settings, **changes: Any) -> models.ResNet:
 def _torch_entrants(settings: Settings, sizes: Sequence[int], *, training: bool) -> list[Entrant]:
     if not installed("torch"):
         return []
-    from gaussjax.bench.torch_resnet import Runner
+    from gaussjax.bench.torch_resnet import Runner, TorchResNet
 
     if not Runner.runs_on(jax.default_backend()):
         return []
     twin = _create("resnet18", settings, subsample="binomial")
     twin = twin if training else models.fold_batch_norm(twin)
-    runners = [Runner(twin, *random_batch(n), gpu=jax.default_backend() == "gpu") for n in sizes]
+    runners = [
+        Runner(TorchResNet(twin), *random_batch(n), gpu=jax.default_backend() == "gpu")
+        for n in sizes
+    ]
     expected = forward_entrant(TORCH, twin, random_batch(2)[0]).call()
     check_agreement(TORCH, runners[0].predict()[:2], expected)
     return [Entrant(TORCH, r.step if training else r.predict, len(r.images)) for r in runners]

@@ -72,16 +72,28 @@ class TorchResNet(nn.Module):
 
 
 class Runner:
-    """Runs the twin on one batch, channels last, on a GPU if JAX uses one."""
+    """Runs a twin on one batch, channels last, on a GPU if JAX uses one."""
 
-    def __init__(self, model: ResNet, images: np.ndarray, labels: np.ndarray, gpu: bool) -> None:
+    def __init__(
+        self,
+        net: nn.Module,
+        images: np.ndarray,
+        labels: np.ndarray,
+        *,
+        gpu: bool,
+        sgd: bool = False,
+    ) -> None:
         device = "cuda" if gpu else "cpu"
         torch.backends.cudnn.benchmark = True
-        self.net = TorchResNet(model).to(device, memory_format=torch.channels_last)  # type: ignore
+        self.net = net.to(device, memory_format=torch.channels_last)  # type: ignore
         self.images = torch.from_numpy(images).to(device).permute(0, 3, 1, 2)
         self.labels = torch.from_numpy(labels).long().to(device)
         trained = [p for p in self.net.parameters() if p.requires_grad]
-        self.optimizer = torch.optim.Adam(trained, fused=True)
+        self.optimizer = (
+            torch.optim.SGD(trained, 1e-4, 0.9, fused=True)
+            if sgd
+            else torch.optim.Adam(trained, fused=True)
+        )
 
     def predict(self) -> np.ndarray:
         with torch.inference_mode():

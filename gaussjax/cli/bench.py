@@ -18,6 +18,8 @@ Suite = Literal[
     "scaling",
     "overheads",
     "audit",
+    "regularizers",
+    "kernels",
 ]
 _ALL = get_args(Suite)
 
@@ -39,7 +41,17 @@ class Bench:
         import jax
         from rich.console import Console
 
-        from gaussjax.bench import audits, filters, networks, overheads, plans, results, scaling
+        from gaussjax.bench import (
+            audits,
+            filters,
+            kernels,
+            networks,
+            overheads,
+            plans,
+            regularizers,
+            results,
+            scaling,
+        )
         from gaussjax.bench.race import Settings, installed
         from gaussjax.train.run import write_json
 
@@ -55,6 +67,8 @@ class Bench:
             "scaling": scaling.scaling,
             "overheads": overheads.overheads,
             "audit": audits.audits,
+            "regularizers": regularizers.regularizers,
+            "kernels": kernels.kernel_races,
         }
         console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
         if absent := [name for name in ("torch", "cv2", "dm_pix") if not installed(name)]:

@@ -1,6 +1,7 @@
 """Settings for the whole process, which a command may change and a library must not."""
 
 import ctypes
+import logging
 import os
 import platform
 
@@ -15,6 +16,8 @@ def prepare_process() -> None:
         libc = ctypes.CDLL(None)
         for option, value in [(_M_ARENA_MAX, 1), (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, -1)]:
             libc.mallopt(option, value)
+
+    logging.getLogger("absl").setLevel(logging.CRITICAL)  # Orbax logs at length what it then raises
 
     import jax
     import platformdirs

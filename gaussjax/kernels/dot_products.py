@@ -43,7 +43,7 @@ class Kappa:
             raise ValueError(f"bandwidth is {self.bandwidth}; use a positive number.")
 
     def __call__(self, cosines: ArrayLike) -> jax.Array:
-        u, p = _within_one(as_floats(cosines)), self.degree
+        u, p = as_floats(cosines), self.degree
         match self.name:
             case "exponential":
                 return jnp.exp((u - 1) / self.bandwidth**2)
@@ -105,20 +105,12 @@ def kernel_map(patches: ArrayLike, kappa: Kappa) -> jax.Array:
 
 
 @jax.custom_jvp
-def _within_one(u: jax.Array) -> jax.Array:
-    """Undoes rounding past ±1, without halving or cutting the gradient there."""
-    return u.clip(-1, 1)
-
-
-_within_one.defjvps(lambda change, *_: change)
-
-
-@jax.custom_jvp
 def _arc_cosine(u: jax.Array) -> jax.Array:
+    u = u.clip(-1, 1)  # rounding can pass either end
     return (jnp.sqrt(1 - u * u) + jnp.arccos(-u) * u) / jnp.pi
 
 
 @_arc_cosine.defjvp
 def _arc_cosine_slope(primals: tuple, tangents: tuple) -> Any:
     # The two terms' own derivatives are infinite at ±1, and cancel.
-    return _arc_cosine(*primals), tangents[0] * jnp.arccos(-primals[0]) / jnp.pi
+    return _arc_cosine(*primals), tangents[0] * jnp.arccos(-primals[0].clip(-1, 1)) / jnp.pi

@@ -1,7 +1,9 @@
 """The exact multilayer kernel between two sets of images."""
 
 import functools
+import os
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -13,6 +15,7 @@ from gaussjax.kernels import pairs
 from gaussjax.kernels.operators import Grid
 from gaussjax.ops.arguments import as_floats, working_dtype
 from gaussjax.ops.norms import safe_sqrt
+from gaussjax.ops.taps import is_traced
 
 MAX_IMAGES = 46_000  # on each side, so that a pair's number fits in 32 bits
 _TABLES = 4  # of (height · width)² values, that one pair needs at a time
@@ -55,20 +58,28 @@ def gram(
     y = x if y is None or same else _checked(y)
     if x.shape[1:] != y.shape[1:]:
         raise ValueError(f"The images have shapes {x.shape} and {y.shape}; use one size.")
-    together = _pairs_at_once(x, memory)
+    together, threads = _plan(x, y, memory)
     first = _with_norms(x, layers, together)
     second = first if same else _with_norms(y, layers, together)
 
     # Pairs are numbered row by row, from the diagonal on if the matrix is symmetric.
     skipped = np.arange(len(x)) * same
     ends = np.cumsum(len(y) - skipped)
-    size = together * min(-(-ends[-1] // together), _PASSES_IN_A_BLOCK)
-    blocks: list[jax.Array] = []
-    for start in progress(range(0, ends[-1], size)):
+    size = together * min(-(-ends[-1] // together // threads), _PASSES_IN_A_BLOCK)
+
+    def block(start: int) -> jax.Array:
         numbers = np.arange(start, start + size).clip(max=ends[-1] - 1)
         rows = np.searchsorted(ends, numbers, "right")
-        blocks.append(_block(first, second, rows, numbers - ends[rows] + len(y), layers, together))
-        jax.block_until_ready(blocks[-2:-1])  # so that the progress bar is truthful
+        columns = numbers - ends[rows] + len(y)
+        return jax.block_until_ready(_block(first, second, rows, columns, layers, together))
+
+    starts = range(0, ends[-1], size)
+    with ThreadPoolExecutor(threads) as pool:
+        results = (pool.map if threads > 1 else map)(block, starts)
+        try:
+            blocks = [next(results) for _ in progress(starts)]
+        finally:
+            pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for every block
     return _assembled(_joined(blocks), ends - len(y), len(y), same)
 
 
@@ -92,16 +103,22 @@ def _checked(images: ArrayLike) -> jax.Array:
     return images.astype(working_dtype(images.dtype))
 
 
-def _pairs_at_once(x: jax.Array, memory: int) -> int:
+def _plan(x: jax.Array, y: jax.Array, memory: int) -> tuple[int, int]:
+    """Returns how many pairs to compute at once, and in how many threads."""
     needed = _TABLES * x.dtype.itemsize * (x.shape[1] * x.shape[2]) ** 2
     if needed > memory:
         raise ValueError(
             f"One pair of {x.shape[1]}×{x.shape[2]} images needs {needed:,} bytes, and memory is "
             f"{memory:,}; raise it, or use smaller images or a CKN."
         )
-    # A CPU is fastest when the tables stay in its cache.
-    budget = min(memory, 2**22) if jax.default_backend() == "cpu" else memory
-    return int(np.clip(budget // needed, 1, 256))
+    if jax.default_backend() != "cpu":
+        return min(memory // needed, 256), 1
+    # A CPU is fastest when the tables stay in a core's cache, so each core gets its own pairs.
+    together = int(np.clip(min(memory, 2**22) // needed, 1, 256))
+    # A trace, and a context that enables float64, belong to one thread.
+    if is_traced(x[:1]) or is_traced(y) or x.dtype != np.float32:
+        return together, 1
+    return together, min(os.cpu_count() or 1, memory // (together * needed))
 
 
 def _each(function: Callable, values: Any, together: int) -> Any:

@@ -18,7 +18,8 @@ from gaussjax.kernels.operators import Grid, pool
 from gaussjax.ops.arguments import as_floats, check_choice
 from gaussjax.ops.borders import Mode, check_mode
 from gaussjax.ops.dense import convolve, windows, with_margins
-from gaussjax.ops.norms import safe_inverse, safe_sqrt
+from gaussjax.ops.norms import safe_inverse, safe_norm, safe_sqrt
+from gaussjax.ops.plans import choice
 
 Name = Literal["smooth-relu", "sigmoid", "sin", "square", "linear"]
 _TERMS = 160
@@ -88,20 +89,32 @@ def homogeneous_conv(
         mode: Border rule.
         norms: Stands in for ‖z‖, `(*batch, height, width)`.
     """
-    x, kernel = as_floats(x), as_floats(kernel)
+    lengths, projections = polar_products(as_floats(x), as_floats(kernel), mode, norms)
+    return lengths[..., None] * activation(projections)
+
+
+def polar_products(
+    x: jax.Array, kernel: jax.Array, mode: Mode, norms: ArrayLike | None = None
+) -> tuple[jax.Array, jax.Array]:
+    """Returns ‖z‖ and ⟨w, z⟩ / ‖z‖, which is 0 for a blank patch."""
     check_mode(mode)
     if kernel.ndim != 4 or x.ndim < 3 or x.shape[-1] != kernel.shape[2]:
         raise ValueError(
             f"An input of shape {x.shape} does not fit a kernel of shape {kernel.shape}; use "
             "(*batch, height, width, in) and (size, size, in, out)."
         )
-    sizes = kernel.shape[:2]
+    sizes, is_given = kernel.shape[:2], norms is not None
     if norms is None:
         squares = with_margins(jnp.square(x).sum(-1, keepdims=True), sizes, mode)
         norms = safe_sqrt(windows(squares, sizes, (1, 1)).mean(-1))
-    lengths = jnp.asarray(norms)[..., None]
+    lengths, shape = jnp.asarray(norms), jax.lax.collapse(x[None], 0, -3).shape
     products = convolve(x, kernel / math.sqrt(math.prod(sizes)), mode)
-    return lengths * activation(products * safe_inverse(lengths))
+    projections = products * safe_inverse(lengths)[..., None]
+    if choice.dense_method(shape, kernel.shape) == "winograd" and not is_given:
+        # A tile shares its rounding errors, which a faint patch's small norm would magnify.
+        limit = jax.lax.broadcast_to_rank(1.001 * safe_norm(kernel, (0, 1, 2)), x.ndim)
+        projections = projections.clip(-limit, limit)
+    return lengths, projections
 
 
 def homogeneous_cnn(

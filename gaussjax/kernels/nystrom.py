@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from gaussjax.kernels.dot_products import Kappa, patch_kernel
-from gaussjax.kernels.homogeneous import homogeneous_conv
-from gaussjax.kernels.operators import Grid, pool
+from gaussjax.kernels.homogeneous import polar_products
+from gaussjax.kernels.operators import Grid, weighted_pool
 from gaussjax.ops.arguments import as_floats, working_dtype
 from gaussjax.ops.borders import Mode
 from gaussjax.ops.matrix_functions import map_eigenvalues, matmul
@@ -75,7 +75,8 @@ def ckn_conv(
     """
     x, anchors = as_floats(x), as_floats(anchors)
     filters = unit(anchors, tuple(range(anchors.ndim - 1))).astype(x.dtype)
-    pooled = pool(homogeneous_conv(x, filters, kappa, mode=mode), stride, grid=grid, mode=mode)
+    lengths, cosines = polar_products(x, filters, mode)
+    pooled = weighted_pool(kappa(cosines), lengths, stride, grid, mode)
     # R commutes with the pooling, and after it there are fewer positions.
     mixing = projection(anchors, kappa, epsilon) if mixing is None else mixing
     return matmul(pooled, mixing).astype(x.dtype)

@@ -14,9 +14,12 @@ from gaussjax.ops.borders import Mode, check_mode
 from gaussjax.ops.deformations import similarity_field, warp
 from gaussjax.ops.dense import windows, with_margins
 from gaussjax.ops.filters import apply_maps
+from gaussjax.ops.matrix_functions import matmul
+from gaussjax.ops.plans.axis import multiply_axis
 from gaussjax.ops.taps import gaussian_taps
 
 Grid = Literal["start", "centred", "inner"]
+_SMALL_MAP = 64
 
 
 def extract_patches(x: ArrayLike, size: int, *, mode: Mode = "constant") -> jax.Array:
@@ -49,6 +52,23 @@ def pool(x: ArrayLike, stride: int, *, grid: Grid = "start", mode: Mode = "const
     check_mode(mode)
     maps = {axis: pooling_map(x.shape[axis], stride, grid, mode) for axis in spatial_axes(x, 2)}
     return apply_maps(x, maps)
+
+
+def weighted_pool(
+    x: jax.Array, weights: jax.Array, stride: int, grid: Grid, mode: Mode = "constant"
+) -> jax.Array:
+    """Returns `pool(weights[..., None] * x)`. On a small map the weights join the pool's matrix."""
+    if max(x.shape[-3:-1]) > _SMALL_MAP or stride == 1:
+        return pool(weights[..., None] * x, stride, grid=grid, mode=mode)
+    rows, columns = (pooling_matrix(n, stride, grid, mode).astype(x.dtype) for n in x.shape[-3:-1])
+    across = matmul(jax.lax.broadcast_to_rank(columns, x.ndim) * weights[..., None, :], x)
+    down = multiply_axis(rows, across.reshape(-1, x.shape[-3], len(columns) * x.shape[-1]))
+    return down.reshape(*x.shape[:-3], len(rows), len(columns), x.shape[-1])
+
+
+def pooling_matrix(size: int, stride: int, grid: Grid, mode: Mode = "constant") -> jax.Array:
+    """Returns `pool` along one axis, as `(outputs, size)`."""
+    return pooling_map(size, stride, grid, mode).matrix(size)[0]
 
 
 def pooling_map(size: int, stride: int, grid: Grid, mode: Mode = "constant") -> AxisMap:
@@ -101,7 +121,7 @@ def recover(
     pooled = np.asarray(pooled, np.float64)
     inverses = []
     for length in shape:
-        pooling = np.asarray(pooling_map(length, stride, grid).matrix(length)[0], np.float64)
+        pooling = np.asarray(pooling_matrix(length, stride, grid), np.float64)
         shifts = np.stack([np.eye(length, k=tap - (size - 1) // 2) for tap in range(size)])
         inverse = np.linalg.pinv((pooling @ shifts).reshape(-1, length))
         inverses.append(inverse.reshape(length, size, -1))

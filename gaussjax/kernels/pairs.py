@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 
 from gaussjax.kernels.dot_products import Kappa, Name, as_kappa
-from gaussjax.kernels.operators import Grid, extract_patches, pooling_map
+from gaussjax.kernels.operators import Grid, extract_patches, pooling_matrix, weighted_pool
 from gaussjax.ops.arguments import per_axis, whole_number
 from gaussjax.ops.matrix_functions import matmul
 from gaussjax.ops.norms import safe_inverse, safe_norm, safe_sqrt, unit
@@ -64,7 +64,8 @@ def kernel(x: tuple[jax.Array, Norms], y: tuple[jax.Array, Norms], layers: Seque
         )
         cosines = _scaled(products, safe_inverse(x[1][k + 1]), safe_inverse(y[1][k + 1]))
     # Pooling and then taking the trace is one weighted sum.
-    rows, columns = (matmul(a.T, a) for a in _pooling_matrices(cosines, layers[-1]))
+    pools = [pooling_matrix(n, layers[-1].stride, layers[-1].grid) for n in cosines.shape[:2]]
+    rows, columns = (matmul(a.T, a).astype(cosines.dtype) for a in pools)
     weights = rows[:, None, :, None] * columns[None, :, None, :]
     return (weights * _scaled(layers[-1].kappa(cosines), x[1][-1], y[1][-1])).sum()
 
@@ -78,17 +79,11 @@ def _scaled(table: jax.Array, first: jax.Array, second: jax.Array) -> jax.Array:
     return table * first[:, :, None, None] * second[None, None]
 
 
-def _pooling_matrices(table: jax.Array, layer: Layer) -> list[jax.Array]:
-    maps = [(pooling_map(size, layer.stride, layer.grid), size) for size in table.shape[:2]]
-    return [axis_map.matrix(size)[0].astype(table.dtype) for axis_map, size in maps]
-
-
 def _pooled(table: jax.Array, first: jax.Array, second: jax.Array, layer: Layer) -> jax.Array:
-    rows, columns = _pooling_matrices(table, layer)
-    table = _scaled(table, first, second)
-    for matrix in (rows, columns, rows, columns):  # each pass moves its axis from first to last
-        table = jnp.tensordot(table, matrix, (0, 1), precision="highest")
-    return table
+    for norms in (first, second):
+        pooled = weighted_pool(table.reshape(*norms.shape, -1), norms, layer.stride, layer.grid)
+        table = jax.lax.collapse(pooled, 0, 2).T
+    return table.reshape(pooled.shape[:2] * 2)
 
 
 def _patch_sums(table: jax.Array, layer: Layer) -> jax.Array:

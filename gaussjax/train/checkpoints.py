@@ -18,7 +18,8 @@ def saved_epochs(folder: Path) -> list[int]:
 def write(folder: Path, state: State, history: list[dict], chosen: int) -> None:
     """Saves the history's last epoch. Once that is whole, the others go, except `chosen`."""
     epoch, alone = history[-1]["epoch"], _alone()
-    parts: dict[str, Any] = {k: ocp.args.StandardSave(v) for k, v in jax.device_get(state).items()}
+    filled = _without_empty_parts(jax.device_get(state))
+    parts: dict[str, Any] = {name: ocp.args.StandardSave(part) for name, part in filled.items()}
     parts["history"] = ocp.args.JsonSave({"epochs": history})
     folder.mkdir(exist_ok=True)
     options = ocp.CheckpointManagerOptions(
@@ -34,9 +35,9 @@ def write(folder: Path, state: State, history: list[dict], chosen: int) -> None:
 
 def read_state(path: Path, like: State) -> State:
     """Reads the parts that `like` has, onto this host's default device."""
-    blank = jax.tree.map(lambda a: np.empty(a.shape, a.dtype), like)
+    blank = jax.tree.map(lambda a: np.empty(a.shape, a.dtype), _without_empty_parts(like))
     parts = {name: ocp.args.StandardRestore(part) for name, part in blank.items()}
-    return jax.tree.map(jax.numpy.array, dict(_read(path, parts)))
+    return like | jax.tree.map(jax.numpy.array, dict(_read(path, parts)))
 
 
 def read_history(path: Path) -> list[dict]:
@@ -48,6 +49,11 @@ def _read(path: Path, parts: dict) -> Any:
     handler = ocp.CompositeCheckpointHandler()
     with ocp.Checkpointer(handler, multiprocessing_options=_alone()) as reader:
         return reader.restore(path, args=ocp.args.Composite(**parts))
+
+
+def _without_empty_parts(state: State) -> State:
+    """Orbax refuses a part with no arrays, such as a CKN's buffers."""
+    return {name: part for name, part in state.items() if jax.tree.leaves(part)}
 
 
 def _alone() -> Any:

@@ -41,6 +41,8 @@ def test_a_wrong_result_stops_the_benchmark(wrong):
         ("scaling", "without jit"),
         pytest.param("inference18", "gaussnet18-nosub", marks=pytest.mark.external),
         pytest.param("training18", "gaussnet18", marks=pytest.mark.external),
+        pytest.param("regularizers", "PGD-ℓ2", marks=pytest.mark.external),
+        pytest.param("kernels", "NumPy", marks=pytest.mark.external),
         pytest.param("audit", "forward pass", marks=pytest.mark.external),
         pytest.param("overheads", "shift_sensitivity", marks=pytest.mark.external),
     ],

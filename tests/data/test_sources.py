@@ -113,7 +113,7 @@ def test_zero_padded_cifar_is_pillows_resize_in_a_black_frame(batches):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda path: path.unlink(), "lacks data_batch_3.bin"),
+        (lambda path: path.unlink(), "lacks data_batch_3"),
         (lambda path: path.write_bytes(path.read_bytes()[:-1]), "data_batch_3.bin has 6145 bytes"),
         (lambda path: path.write_bytes(b"\xff" * 3073), "data_batch_3.bin has the label 255"),
     ],
