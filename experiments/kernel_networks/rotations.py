@@ -49,7 +49,9 @@ def rotations(options: Options) -> None:
 @jax.jit
 @jax.vmap
 def _turned(image: jax.Array, degrees: jax.Array) -> jax.Array:
-    return warp(image, similarity_field(image.shape[:2], degrees=degrees), mode="constant")
+    return warp(
+        image, similarity_field((image.shape[0], image.shape[1]), degrees=degrees), mode="constant"
+    )
 
 
 def _rotated(options: Options, split: str, count: int) -> data.Dataset:

@@ -14,7 +14,7 @@ from gaussjax.report.tables import markdown_table
 from gaussjax.train import Recipe, fit
 
 SETS, COUNT = ("deformed", "deformed and shifted", "same label", "any label"), 20
-SWEEPS = {
+SWEEPS: dict[str, tuple] = {
     "strength": (0.01, 0.03, 0.1, 0.3, 1, 3),
     "last stride": (1, 3, 5),
     "patch size": (3, 5, 7),
@@ -84,7 +84,7 @@ _deform = jax.jit(random_deformation, static_argnames="shift")
 
 def _kernel(patch: int = 3, stride: int = 5) -> Callable:
     def distances(x: np.ndarray, others: np.ndarray) -> np.ndarray:
-        settings = {"patches": (patch, patch), "strides": (2, stride), "grid": "inner"}
+        settings: dict = {"patches": (patch, patch), "strides": (2, stride), "grid": "inner"}
         with jax.enable_x64():  # the smallest distances are below float32's rounding
             wide = x.astype(np.float64), others.astype(np.float64)
             return np.asarray(kernels.distances(*wide, bandwidth=0.65, **settings))

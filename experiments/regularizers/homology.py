@@ -50,7 +50,7 @@ class Domains:
         drawn = [np.resize(rng.permutation(pool), _EACH_CLASS).tolist() for pool in pools]
 
         def dataset(negatives: list[str], positives: list[str]) -> Dataset:
-            labels = np.repeat(np.int32([0, 1]), [len(negatives), len(positives)])
+            labels = np.repeat(np.arange(2, dtype=np.int32), [len(negatives), len(positives)])
             return Dataset(
                 ".".join(target), fasta.one_hot(negatives + positives, length), labels, 2
             )

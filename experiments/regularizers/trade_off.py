@@ -78,7 +78,7 @@ def _survives(predict: Any, images: jax.Array, steps: int) -> jax.Array:
         attacked = pgd(predict, images, classes, epsilon=radius, steps=steps, bounds=free)
         return predict(attacked).argmax(1) == classes
 
-    return jax.lax.map(survives, np.float32(RADII)).T
+    return jax.lax.map(survives, np.array(RADII, np.float32)).T
 
 
 def _figure(rows: list[Row]) -> Figure:

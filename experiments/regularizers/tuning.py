@@ -69,7 +69,8 @@ class Tuner:
         self, name: str, ladder: Ladder, rest: Settings, run: bool
     ) -> tuple[Settings, float]:
         """Tries three rungs, or seven, and goes on a little while the best is at an end."""
-        reach, found = 1 if self.column.options.preset == "cpu" else 3, {}
+        reach = 1 if self.column.options.preset == "cpu" else 3
+        found: dict[int, float] = {}
         rungs = list(range(-reach, reach + 1))
         for _ in range(_EXTRA_RUNGS + 1):
             found |= {rung: self._validate(rest | {name: ladder.at(rung)}, run) for rung in rungs}

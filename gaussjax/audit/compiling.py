@@ -16,7 +16,7 @@ from gaussjax.ops import devices
 from gaussjax.ops.tracing import TrainingModeError, evaluating, nnx_if_module, refusing_updates
 
 Predict = Callable[[Any], Any]
-Pass = Callable[[Predict, Any], Any]
+Pass = Callable[[Any, Any], Any]  # (predict, batch) -> results
 
 _MAX_PROGRAMS = 16
 _programs: collections.OrderedDict[bytes, jax.stages.Compiled] = collections.OrderedDict()

@@ -44,7 +44,10 @@ def _torch_entrants(model: models.VGG, images: np.ndarray, labels: np.ndarray) -
     if not Runner.runs_on(jax.default_backend()):
         return []
     assert model.standardize is not None
-    inputs, gpu = np.array(model.standardize(images)), jax.default_backend() == "gpu"
+    inputs, gpu = (
+        np.array(model.standardize(jax.numpy.asarray(images))),
+        jax.default_backend() == "gpu",
+    )
     runner = Runner(twin(model), inputs, labels, gpu=gpu, sgd=True)
     check_agreement(TORCH, runner.predict(), forward_entrant(TORCH, model, images).call())
     return [Entrant(TORCH, runner.step, len(images))]

@@ -17,7 +17,7 @@ def twin(model: VGG) -> nn.Module:
         layers.append(nn.MaxPool2d(2))
     layers.append(nn.Flatten())
     for dense in (*model.hidden, model.head):
-        layers += [_filled(nn.Linear(*dense.kernel.shape), dense), nn.ReLU(True)]
+        layers += [_filled(nn.Linear(dense.in_features, dense.out_features), dense), nn.ReLU(True)]
     return nn.Sequential(*layers[:-1])
 
 

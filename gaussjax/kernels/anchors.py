@@ -54,5 +54,5 @@ def spherical_kmeans(
         return (state[0] < rounds) & (state[2] - state[3] > 1e-6)
 
     _, first = jax.lax.top_k(jax.random.uniform(key, live.shape) + live, count)
-    start = 0, points[first], *jnp.array([-2, -3], points.dtype)
+    start: tuple = 0, points[first], *jnp.array([-2, -3], points.dtype)
     return jax.lax.while_loop(unsettled, improve, start)[1]

@@ -87,7 +87,7 @@ def _pooling_gain(layer: Subsample | Readout, size: tuple[int, ...]) -> float:
         return math.inf
     if isinstance(layer, Readout):
         return float(jnp.linalg.norm(jax.grad(lambda x: layer(x)[0])(jnp.zeros((*size, 1)))))
-    return math.prod(np.linalg.norm(matrix, 2) for matrix in layer.matrices(size))
+    return math.prod(float(np.linalg.norm(matrix, 2)) for matrix in layer.matrices(size))
 
 
 def _vgg_pooling_gain(model: VGG, sizes: list[tuple[int, ...]]) -> float:

@@ -72,7 +72,7 @@ class VGG(Network):
             Subsample(ndim=spec.ndim, mode="constant") if spec.pool == "gaussian" else None
         )
         widths = [features, *(spec.width * multiple for multiple in spec.hidden)]
-        dense = functools.partial(nnx.Linear, kernel_init=TORCH_UNIFORM, **shared)
+        dense: Any = functools.partial(nnx.Linear, kernel_init=TORCH_UNIFORM, **shared)
         self.hidden = nnx.List(dense(*pair, dtype=dtype) for pair in itertools.pairwise(widths))
         self.head = dense(widths[-1], spec.num_classes)
 

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import math
 from typing import Any, Literal, Self, get_args
 
 import jax
@@ -23,6 +24,7 @@ from gaussjax.ops.taps import (
 )
 
 Derivatives = Literal["sobel", "analytic"]
+MAX_KERNEL_VALUES = 2**28
 
 
 def multi_indices(order: int, ndim: int) -> list[tuple[int, ...]]:
@@ -96,10 +98,21 @@ class Basis:
         return len(self.taps[0]) - 1
 
 
+def check_kernel_size(factors: tuple[Any, ...], copies: int) -> None:
+    """Refuses dense kernels that would not fit in memory. The layer itself never builds them."""
+    values = copies * math.prod(factor.shape[-1] for factor in factors)
+    if values > MAX_KERNEL_VALUES:
+        raise ValueError(
+            f"The dense kernels would have {values:,} values, past the limit of "
+            f"{MAX_KERNEL_VALUES:,}; lower sigma or the radius."
+        )
+
+
 def outer_products(factors: tuple[Any, ...]) -> Any:
     """Expands `(order + 1, n_i)` factors, one for each axis, to `(basis, n_1, n_2, ...)`."""
     ndim = len(factors)
     orders = np.array(multi_indices(len(factors[0]) - 1, ndim))
+    check_kernel_size(factors, len(orders))
     spread = [
         factor[orders[:, axis]].reshape(len(orders), *(-1 if i == axis else 1 for i in range(ndim)))
         for axis, factor in enumerate(factors)

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import math
 from collections.abc import Sequence
 
 import jax
@@ -75,5 +74,5 @@ def _whole_matrix(kernel: jax.Array, space: Sequence[int], mode: Mode) -> jax.Ar
         zero = jnp.zeros(kernel.shape[-2:], kernel.dtype)
         return sum((kernel[tap] for tap in itertools.product(*(t.tolist() for t in taps))), zero)
 
-    pixels = [np.unravel_index(i, space) for i in range(math.prod(space))]
+    pixels = list(np.ndindex(*space))
     return jnp.block([[block(read, written) for written in pixels] for read in pixels])

@@ -18,7 +18,7 @@ from gaussjax.ops.arguments import (
     whole_number,
     working_dtype,
 )
-from gaussjax.ops.basis import Basis, Derivatives, multi_indices, outer_products
+from gaussjax.ops.basis import Basis, Derivatives, check_kernel_size, multi_indices, outer_products
 from gaussjax.ops.borders import Mode, check_mode
 from gaussjax.ops.plans import choice, direct, spectral, winograd
 from gaussjax.ops.plans.job import Job, combine
@@ -155,6 +155,7 @@ def dense_kernel(
     weights = as_floats(weights)
     _check_weights(weights, order, ndim)
     basis = Basis.create(sigma, order, ndim, derivatives, truncate, radius)
+    check_kernel_size(basis.taps, weights[0].size)
     kernels = outer_products(tuple(taps[:, ::-1] for taps in basis.taps))
     return combine(kernels, weights.astype(working_dtype(weights.dtype))).astype(weights.dtype)
 

@@ -110,7 +110,7 @@ def _circular(kernel: jax.Array, grid: Sizes, strides: Sizes) -> jax.Array:
     phases = phases.reshape(math.prod(taps), -1, kernel.shape[-1])
     # A real kernel's negative frequencies mirror its positive ones, and one tap has no others.
     counts = np.where(np.array(taps) == 1, 1, [*coarse[:-1], coarse[-1] // 2 + 1])
-    frequencies = np.indices(counts).reshape(ndim, -1).T / coarse
+    frequencies = np.indices(counts.tolist()).reshape(ndim, -1).T / coarse
     waves = jnp.asarray(np.exp(2j * np.pi * frequencies @ np.indices(taps).reshape(ndim, -1)))
 
     def gain(phases: jax.Array, wave: jax.Array) -> jax.Array:

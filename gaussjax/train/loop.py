@@ -132,7 +132,7 @@ def _for_data(spec: Spec, data: Dataset, recipe: Recipe) -> Spec:
     if len(size) == 2:
         whole = Preprocessing((size[0], size[1]), crop_fraction=1.0, channels=channels)
         changes["preprocessing"] = getattr(data.images, "preprocessing", None) or whole
-    names = {"num_classes": data.num_classes, "class_names": data.class_names}
+    names: dict = {"num_classes": data.num_classes, "class_names": data.class_names}
     return dataclasses.replace(spec, in_channels=channels, **names, **changes)
 
 

@@ -74,7 +74,7 @@ def make_step(model: nnx.Module, optimizer: optax.GradientTransformation, recipe
         (live.eval if recipe.freeze_batch_norm else live.train)()
         _, steps_taken = optax.tree.get_all_with_path(state["optimizer"], "count")[0]
         key = jax.random.fold_in(jax.random.key(recipe.seed), steps_taken)
-        loss, metrics = objective(key, live, *devices.split((images, labels)), recipe)
+        loss, metrics = objective(key, live, devices.split(images), devices.split(labels), recipe)
         return loss, (model_state(live)["buffers"], metrics)
 
     def step(state: State, images: jax.Array, labels: jax.Array) -> tuple[State, dict]:

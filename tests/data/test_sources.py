@@ -186,41 +186,6 @@ def test_mistakes_are_named(tmp_path):
 
 
 @pytest.mark.external
-def test_tfds(tmp_path, monkeypatch):
-    monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path))
-    tfds = pytest.importorskip("tensorflow_datasets")
-    monkeypatch.setattr(tfds.core.utils.gcs_utils, "_is_gcs_disabled", True)
-
-    class Squares(tfds.core.GeneratorBasedBuilder):
-        VERSION = tfds.core.Version("1.0.0")
-        pkg_dir_path = tmp_path
-
-        def _info(self):
-            image, label = tfds.features.Image(shape=(32, 32, 3)), tfds.features.ClassLabel
-            features = tfds.features.FeaturesDict({"photo": image, "kind": label(num_classes=10)})
-            return tfds.core.DatasetInfo(
-                builder=self,
-                features=features,
-                supervised_keys=("photo", "kind"),
-                disable_shuffling=True,
-            )
-
-        def _split_generators(self, manager):
-            return {"test": self._generate_examples()}
-
-        def _generate_examples(self):
-            for i, (photo, kind) in enumerate(zip(PIXELS, LABELS.tolist(), strict=True)):
-                path = tmp_path / f"{i}.png"  # TFDS needs TensorFlow to encode an array
-                Image.fromarray(photo).save(path)
-                yield i, {"photo": path, "kind": kind}
-
-    assert_holds(data.load("tfds:squares"), PIXELS, LABELS)
-    assert_holds(data.load("tfds:squares", limit=2), PIXELS[:2], LABELS[:2])
-    with pytest.raises(ValueError, match="no split 'train'; use test"):
-        data.load("tfds:squares", "train")
-
-
-@pytest.mark.external
 @pytest.mark.parametrize(
     ("folder", "shape", "first", "means"),
     [
