@@ -34,6 +34,10 @@ class Options:
     draw: bool = False
     """Run nothing, and draw what is stored."""
 
+    @property
+    def is_reduced(self) -> bool:
+        return self.preset != "paper"
+
     def wants(self, name: str) -> bool:
         return not self.draw and (not self.only or name in self.only)
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import filelock
 
+from gaussjax.train.run import replace_text
+
 Row = dict[str, Any]
 
 _CELL: dict[str, type] = {"model": str, "dataset": str, "preset": str, "seed": int}
@@ -61,9 +63,7 @@ class Table:
             writer = csv.DictWriter(text, self.columns, lineterminator="\n")
             writer.writeheader()
             writer.writerows(sorted(merged, key=lambda row: [str(row[name]) for name in cell]))
-            draft = self.path.with_name(f".{self.path.name}.draft")
-            draft.write_text(text.getvalue(), encoding="utf-8", newline="")
-            draft.replace(self.path)
+            replace_text(self.path, text.getvalue())
 
     def _parse(self, header: list[str], cells: list[str]) -> Row:
         try:

@@ -22,7 +22,7 @@ PAPER_RUNS = {"ckn5_trained": ("ckn5", 64, 105, 0.861)}
 
 
 def cifar(options: Options) -> None:
-    runs, rows, bars = RUNS | (PAPER_RUNS if options.preset == "paper" else {}), [], {}
+    runs, rows, bars = RUNS | (PAPER_RUNS if not options.is_reduced else {}), [], {}
     for name, (model, width, epochs, theirs) in runs.items():
         found = options.stored(name, functools.partial(_run, options, name, model, width, epochs))
         filters = ", ".join(str(width * n) for n in models.resolve(model).filters)

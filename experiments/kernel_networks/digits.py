@@ -36,7 +36,7 @@ def digits(options: Options) -> None:
 
 
 def _run(options: Options) -> dict:
-    rng, counts = np.random.default_rng(0), (SIZES[-1], 1000 if options.preset == "cpu" else 10_000)
+    rng, counts = np.random.default_rng(0), (SIZES[-1], 1000 if options.is_reduced else 10_000)
     whole = [data.load(options.source("mnist"), split) for split in ("train", "test")]
     train, test = (d.take(rng.permutation(len(d))[:n]) for d, n in zip(whole, counts, strict=True))
     own = np.asarray(kernels.gram(train.images, progress=progress_bar("training digits")))

@@ -61,7 +61,7 @@ def _rotated(options: Options, split: str, count: int) -> data.Dataset:
 
 
 def _run(options: Options, group: int) -> dict:
-    width, test = 32 if options.preset == "cpu" else 256, _rotated(options, "test", 10_000)
+    width, test = 32 if options.is_reduced else 256, _rotated(options, "test", 10_000)
     spec = models.resolve(
         "ckn2-rotations", width=width, strides=(2, 5), whiten=False, rotations=group
     )

@@ -56,7 +56,7 @@ def _run(options: Options) -> dict:
             "patch size": [measure(_kernel(patch=size)) for size in SWEEPS["patch size"]],
         }
     }
-    width, examples, epochs = (8, 20_000, 1) if options.preset == "cpu" else (64, None, 10)
+    width, examples, epochs = (8, 20_000, 1) if options.is_reduced else (64, None, 10)
     errors = []
     for name in list(STYLES)[1:]:
         recipe = Recipe(epochs, 64, examples=examples, shift_images=0)

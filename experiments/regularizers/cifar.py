@@ -4,9 +4,10 @@ import itertools
 
 from experiments.options import Options, main
 from experiments.regularizers.columns import Column, few_examples
-from experiments.regularizers.methods import BASELINE, CIFAR, Ladder
-from experiments.regularizers.tables import caption, complete, ranked, section
-from experiments.regularizers.tuning import Tuner
+from experiments.regularizers.methods import BASELINE, Ladder
+from experiments.regularizers.tables import caption, section
+from experiments.regularizers.talk import CIFAR
+from experiments.regularizers.tuning import Tuner, complete, ranked
 
 AUGMENTATION: dict = {"crop_padding": 4, "flip": True}
 LADDERS = {
@@ -21,7 +22,7 @@ LADDERS = {
 
 
 def cifar(options: Options) -> None:
-    lead, sections, is_reduced = None, [], options.preset == "cpu"
+    lead, sections, is_reduced = None, [], options.is_reduced
     columns = itertools.product(("vgg11", "resnet18-nobn"), (False, True))
     for index, (model, augmented) in enumerate(columns):
         name = f"{model}, 1,000 images, {'with' if augmented else 'no'} augmentation"

@@ -29,7 +29,7 @@ class Column:
 
     def train(self, changes: dict[str, Any], dataset: data.Dataset | None = None) -> Run:
         recipe = dataclasses.replace(self.recipe, validate_every=self.recipe.epochs, **changes)
-        is_reduced = self.options.preset == "cpu"
+        is_reduced = self.options.is_reduced
         recipe = dataclasses.replace(recipe, candidates=8 if is_reduced else None, shift_images=0)
         spec = models.resolve(self.model, width=16 if is_reduced else 64)
         dataset = dataset or load(self.options.source(self.dataset), "train")
@@ -51,6 +51,6 @@ def few_examples(count: int, held_out: float, options: Options, **changes: Any) 
     """Returns the talk's SGD, or about 450 steps of it. The batch size keeps its count of steps."""
     steps = -(-count // 128)
     recipe = Recipe(501, count // steps, schedule="halving", optimizer="sgd", examples=count)
-    if options.preset == "cpu":
+    if options.is_reduced:
         recipe = dataclasses.replace(recipe, epochs=450 // steps, schedule="one-cycle")
     return dataclasses.replace(recipe, validation_fraction=held_out, **changes)

@@ -2,9 +2,10 @@
 
 from experiments.options import Options, main
 from experiments.regularizers.columns import Column, few_examples
-from experiments.regularizers.methods import BASELINE, DEFORMED, MNIST, Ladder
-from experiments.regularizers.tables import caption, complete, ranked, section
-from experiments.regularizers.tuning import Tuner
+from experiments.regularizers.methods import BASELINE, DEFORMED, Ladder
+from experiments.regularizers.tables import caption, section
+from experiments.regularizers.talk import MNIST
+from experiments.regularizers.tuning import Tuner, complete, ranked
 
 LADDERS = {
     "learning_rate": Ladder(0.1),
@@ -21,7 +22,7 @@ LADDERS = {
 def tuner(options: Options, model: str, count: int, lead: Tuner | None = None) -> Tuner:
     recipe = few_examples(count, 1 / 6, options)
     column = Column(f"{model}, {count:,} digits", model, "mnist", recipe, LADDERS, options)
-    return Tuner(column, lead if options.preset == "cpu" else None)
+    return Tuner(column, lead if options.is_reduced else None)
 
 
 def mnist(options: Options) -> None:
@@ -32,7 +33,7 @@ def mnist(options: Options) -> None:
     complete(lead, [BASELINE, *plain[:1]], seeds=(1, 2))
     sections = [section(lead, {method: row[0] for method, row in MNIST.items()})]
 
-    methods = [BASELINE, *order[:2]] if options.preset == "cpu" else list(MNIST)
+    methods = [BASELINE, *order[:2]] if options.is_reduced else list(MNIST)
     gauss, more = (
         tuner(options, "gaussnet-mnist", 300, lead),
         tuner(options, "vgg-mnist", 1000, lead),

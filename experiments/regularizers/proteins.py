@@ -9,9 +9,10 @@ import numpy as np
 from experiments.options import Options, main
 from experiments.regularizers.columns import Column
 from experiments.regularizers.homology import Domains
-from experiments.regularizers.methods import BASELINE, PROTEINS, Ladder
-from experiments.regularizers.tables import caption, complete, section
-from experiments.regularizers.tuning import Tuner
+from experiments.regularizers.methods import BASELINE, Ladder
+from experiments.regularizers.tables import caption, section
+from experiments.regularizers.talk import PROTEINS
+from experiments.regularizers.tuning import Tuner, complete
 from gaussjax import audit
 from gaussjax.train import Recipe
 
@@ -48,7 +49,7 @@ class Homology(Column):
         targets = domains.targets()
         superfamilies = sorted({target[:3] for target in targets})[half::2]
         targets = [target for target in targets if target[:3] in superfamilies]
-        if is_reduced := self.options.preset == "cpu":
+        if is_reduced := self.options.is_reduced:
             targets = targets[:: max(len(targets) // reduced, 1)][:reduced]
         for target in targets:
             training, test = domains.task(target, 200 if is_reduced else 400)
@@ -58,7 +59,7 @@ class Homology(Column):
 
 
 def proteins(options: Options) -> None:
-    epochs, size = (200, 50) if options.preset == "cpu" else (300, 100)
+    epochs, size = (200, 50) if options.is_reduced else (300, 100)
     sections = []
     for index, rate in enumerate((0.0, 0.1)):
         recipe = Recipe(

@@ -1,13 +1,13 @@
-"""Running a column's methods, and setting them beside the talk's figures."""
+"""A column's results, beside the talk's figures."""
 
 import contextlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from scipy import stats
 
 from experiments.options import NOT_RUN
-from experiments.regularizers.methods import BASELINE, NONE
+from experiments.regularizers.methods import BASELINE
 from experiments.regularizers.tuning import NotRunError, Tuner
 from gaussjax.report.tables import markdown_table
 
@@ -16,23 +16,6 @@ CAPTION = (
     "decay on the seeds that both have, with a paired 95% interval over the test {units}. Settings "
     "were chosen on validation data, with seed 0."
 )
-
-
-def ranked(tuner: Tuner, methods: Iterable[str]) -> list[str]:
-    """Orders the regularizers that were tuned by their validation scores, best first."""
-    found = {}
-    for method in methods:
-        with contextlib.suppress(NotRunError):
-            found[method] = tuner.choose(method, run=False)[1]
-    rivals = [method for method in found if not method.startswith((NONE, BASELINE))]
-    return sorted(rivals, key=lambda method: -found[method])
-
-
-def complete(tuner: Tuner, methods: Iterable[str], seeds: Sequence[int] = (0,)) -> None:
-    """Tunes and scores each method that the options ask for."""
-    for method in methods:
-        for seed in seeds if tuner.column.options.wants(method) else ():
-            tuner.score(method, seed, run=True)
 
 
 def section(tuner: Tuner, talk: Mapping[str, float | None]) -> str:

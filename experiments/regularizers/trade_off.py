@@ -34,7 +34,7 @@ _COLUMNS |= {f"at_{radius}": float for radius in RADII} | {"hardware": str}
 
 
 def trade_off(options: Options) -> None:
-    is_reduced = options.preset == "cpu"
+    is_reduced = options.is_reduced
     recipe = Recipe(2, 128, 0.03, optimizer="sgd", **AUGMENTATION)
     if not is_reduced:
         recipe = Recipe(300, 128, 0.05, "halving", optimizer="sgd", halve_every=30, **AUGMENTATION)
@@ -62,7 +62,7 @@ def _score(column: Column, method: str, strength: float) -> Row:
     first, *others = [SETTINGS[name] for name in ingredients(method)] or ["weight_decay"]
     projected = {"spectral_radius": 0.8, "spectral_decay": 50.0} if others else {}
     model = column.train({first: strength} | fixed_settings(method) | projected).load_model()
-    count, steps = (1000, 20) if column.options.preset == "cpu" else (None, 100)
+    count, steps = (1000, 20) if column.options.is_reduced else (None, 100)
     test = load(column.options.source("cifar10"), "test").take(slice(count))
     right = audit.logits_of(model, test.images).argmax(1) == test.labels
     attack = functools.partial(_survives, steps=steps)

@@ -1,17 +1,25 @@
 """Choosing each method's settings on validation data, and then scoring that one choice."""
 
 import base64
+import contextlib
 import dataclasses
 import json
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from experiments.options import hardware
 from experiments.regularizers.columns import Column
-from experiments.regularizers.methods import NONE, SETTINGS, Ladder, fixed_settings, ingredients
+from experiments.regularizers.methods import (
+    BASELINE,
+    NONE,
+    SETTINGS,
+    Ladder,
+    fixed_settings,
+    ingredients,
+)
 from experiments.store import Row, Table
 from gaussjax.train.loop import DivergedError
 
@@ -69,7 +77,7 @@ class Tuner:
         self, name: str, ladder: Ladder, rest: Settings, run: bool
     ) -> tuple[Settings, float]:
         """Tries three rungs, or seven, and goes on a little while the best is at an end."""
-        reach = 1 if self.column.options.preset == "cpu" else 3
+        reach = 1 if self.column.options.is_reduced else 3
         found: dict[int, float] = {}
         rungs = list(range(-reach, reach + 1))
         for _ in range(_EXTRA_RUNGS + 1):
@@ -103,6 +111,23 @@ class Tuner:
                 raise NotRunError(key)
             table.replace(key, [compute()])
         return table.rows(**key)[0]
+
+
+def ranked(tuner: Tuner, methods: Iterable[str]) -> list[str]:
+    """Orders the regularizers that were tuned by their validation scores, best first."""
+    found = {}
+    for method in methods:
+        with contextlib.suppress(NotRunError):
+            found[method] = tuner.choose(method, run=False)[1]
+    rivals = [method for method in found if not method.startswith((NONE, BASELINE))]
+    return sorted(rivals, key=lambda method: -found[method])
+
+
+def complete(tuner: Tuner, methods: Iterable[str], seeds: Sequence[int] = (0,)) -> None:
+    """Tunes and scores each method that the options ask for."""
+    for method in methods:
+        for seed in seeds if tuner.column.options.wants(method) else ():
+            tuner.score(method, seed, run=True)
 
 
 def _packed(units: np.ndarray) -> str:

@@ -19,9 +19,15 @@ def batch_spec(images: Any, batch_size: int | None, views: int = 1) -> jax.Shape
         enough = 1 << (len(images) - 1).bit_length()
         fitting = max(pixels // math.prod(images.shape[1:-1]), 8 // views)
         batch_size = max(min(fitting, enough), 2)  # one image alone cannot show batch statistics
+        batch_size += -batch_size % jax.device_count()
     batch_size = whole_number("batch_size", batch_size, minimum=1)
     dtype = jax.dtypes.canonicalize_dtype(images.dtype)
     return jax.ShapeDtypeStruct((batch_size, *images.shape[1:]), dtype)
+
+
+def evenly_spaced(total: int, count: int) -> np.ndarray:
+    """Returns up to `count` distinct rows, from the first to the last."""
+    return np.unique(np.linspace(0, total - 1, count).astype(int))
 
 
 def padded(values: Any, start: int, size: int, dtype: Any = None) -> np.ndarray:

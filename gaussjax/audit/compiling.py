@@ -45,6 +45,11 @@ def compile_pass(run: Pass, predict: Predict, batch: Any) -> Callable[..., Any]:
     return _compile_traced(traced, shapes, batch)
 
 
+def _jit(with_weights: Callable) -> Any:
+    whole = devices.everywhere()
+    return jax.jit(with_weights, in_shardings=(None, whole), out_shardings=whole, keep_unused=True)
+
+
 def _call_on_host(predict: Predict, images: Any) -> Any:
     if isinstance(images, jax.core.Tracer):
         raise ValueError(
@@ -60,9 +65,9 @@ def _module_program(run: Pass, graph: Any, structure: Any) -> Callable[..., Any]
     def with_weights(weights: list[jax.Array], batch: jax.Array) -> Any:
         state = jax.tree.unflatten(structure, weights)
         model = sys.modules["flax.nnx"].merge(graph, state, copy=True)
-        return devices.join(run(model, devices.split(batch)))
+        return run(model, devices.split(batch))
 
-    return jax.jit(with_weights)
+    return _jit(with_weights)
 
 
 def _compile_traced(traced: ClosedJaxpr, shapes: Any, batch: Any) -> Callable:
@@ -71,10 +76,10 @@ def _compile_traced(traced: ClosedJaxpr, shapes: Any, batch: Any) -> Callable:
     def with_weights(weights: list[jax.Array], batch: jax.Array) -> Any:
         inputs = jax.tree.leaves(devices.split(batch))
         outputs = jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, weights))(*inputs)
-        return jax.tree.unflatten(jax.tree.structure(shapes), devices.join(outputs))
+        return jax.tree.unflatten(jax.tree.structure(shapes), outputs)
 
     weights = devices.copy_to_all(jax.tree.map(jnp.asarray, traced.consts))
-    lowered = jax.jit(with_weights, keep_unused=True).lower(weights, batch)
+    lowered = _jit(with_weights).lower(weights, batch)
     text = lowered.as_text()
     if "callback" in text:  # the text does not say which Python function is called
         return functools.partial(lowered.compile(), weights)

@@ -7,9 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from gaussjax.audit.batches import evenly_spaced
+from gaussjax.audit.calls import layer_calls
 from gaussjax.audit.checks import checked_images
 from gaussjax.audit.compiling import compile_pass
-from gaussjax.audit.taps import layer_calls
 from gaussjax.ops.tracing import nnx_if_module
 from gaussjax.ops.warps import fourier_shift, shift
 
@@ -44,7 +45,7 @@ def layer_profile(model: Any, images: Any, *, count: int = 8) -> list[LayerError
     if nnx_if_module(model) is None:
         raise ValueError(f"The model is a {type(model).__name__}; a profile needs an NNX module.")
     images = checked_images(images)
-    rows = np.unique(np.linspace(0, len(images) - 1, count).astype(int))
+    rows = evenly_spaced(len(images), count)
     singles = [np.asarray(images[row : row + 1], np.float32) for row in rows]
     with jax.default_matmul_precision("highest"):
         run = compile_pass(_profile, model, singles[0])

@@ -13,13 +13,13 @@ from jax.typing import ArrayLike
 
 from gaussjax.audit import checks
 from gaussjax.audit.batches import batch_spec, padded, passes
+from gaussjax.audit.calls import logits_and_features
 from gaussjax.audit.compiling import Predict, compile_pass
 from gaussjax.audit.layers import layer_profile
 from gaussjax.audit.named import DEFAULT_TESTS, resolve
 from gaussjax.audit.outcome import Outcome
 from gaussjax.audit.report import Report
 from gaussjax.audit.sweeps import Sweep
-from gaussjax.audit.taps import logits_and_features
 from gaussjax.ops import devices
 from gaussjax.ops.attacks import pgd
 from gaussjax.ops.tracing import nnx_if_module
@@ -164,7 +164,9 @@ def _stacked(reference: dict, views: list[dict]) -> dict[str, Any]:
 def _viewer(sweep: Sweep, predict: Predict, spec: jax.ShapeDtypeStruct, seed: int) -> Callable:
     """Returns `(images, rows, targets, parameter, index) -> (views, field norms)`."""
     if sweep.move is not None:
-        return lambda images, rows, _, parameter, index: _move(
+        whole = devices.everywhere()
+        move = jax.jit(_move, static_argnums=(0, 1), in_shardings=whole, out_shardings=whole)
+        return lambda images, rows, _, parameter, index: move(
             sweep.move, spec.shape[1:3], images, rows, parameter, index, seed
         )
     inputs = spec, jax.ShapeDtypeStruct(spec.shape[:1], np.int32), np.float32(0)
@@ -181,7 +183,6 @@ def _viewer(sweep: Sweep, predict: Predict, spec: jax.ShapeDtypeStruct, seed: in
     return view
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
 def _move(
     move: Callable, size: tuple, images: Any, rows: Any, parameter: Any, index: int, seed: int
 ) -> tuple:
@@ -189,7 +190,7 @@ def _move(
         key = jax.random.fold_in(jax.random.fold_in(jax.random.key(seed), index), row)
         return move(key, image, parameter, size)
 
-    return devices.join(jax.vmap(one)(*devices.split((images, rows))))
+    return jax.vmap(one)(*devices.split((images, rows)))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from gaussjax import penalties
 from gaussjax.audit.batches import batch_spec, only_logits, padded
 from gaussjax.audit.compiling import Predict, compile_pass
-from gaussjax.ops.attacks import lengths
+from gaussjax.ops.norms import example_norms
 
 _DRAWS = 8
 
@@ -38,7 +38,7 @@ def margin_bound(norm: float, images: Any, margin: float, count: int) -> float:
     Up to a constant, it bounds how far the test error can exceed the share of the N training
     examples whose margin is under γ. A value above 1 says nothing.
     """
-    reach = float(lengths(jnp.asarray(images[:])).max())
+    reach = float(example_norms(jnp.asarray(images[:])).max())
     return norm * reach / (margin * math.sqrt(count)) if margin > 0 else math.inf
 
 

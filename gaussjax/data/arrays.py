@@ -62,10 +62,9 @@ def _pair(arrays: dict[str, np.ndarray], words: Sequence[str]) -> tuple | None:
 
 
 def _dataset(name: str, splits: list[tuple]) -> Dataset:
-    """Reads the first split. The others only make sure that all get one scale and one numbering."""
+    """Reads the first split. The others only make sure that all get one numbering."""
     images = _channels_last(name, splits[0][0])
-    white = _white(name, [pair[0] for pair in splits])
-    images = np.divide(images, white, dtype=np.float32, order="C")
+    images = np.divide(images, _white(name, images), dtype=np.float32, order="C")
     if splits[0][1] is None:
         return Dataset(name, images, None, 0, notes=("Save its classes as y, or labels.",))
     given = [_classes(name, pair[1]) for pair in splits if pair[1] is not None]
@@ -97,9 +96,8 @@ def is_channels_first(shape: Sequence[int]) -> bool:
     return len(shape) == 4 and shape[1] in _CHANNELS and shape[3] > max(_CHANNELS)
 
 
-def _white(name: str, arrays: list[np.ndarray]) -> int:
-    kind = arrays[0].dtype
-    low, high = np.min([a.min() for a in arrays]), np.max([a.max() for a in arrays])
+def _white(name: str, images: np.ndarray) -> int:
+    kind, low, high = images.dtype, images.min(), images.max()
     # Resizing leaves floats a little past their range.
     if kind != np.uint8 and -0.25 <= low <= high <= 1.25:
         return 1

@@ -11,7 +11,7 @@ from gaussjax.data.dataset import Dataset
 from gaussjax.data.label_table import plain, read_lines
 
 ALPHABET = "ARNDCQEGHILKMFPSTWYV"
-MAX_RESIDUES = 50_000
+MAX_RESIDUES, MAX_POSITIONS = 50_000, 100_000_000
 _SUFFIXES = (".fasta", ".fa", ".faa", ".fas")
 _SPLIT = re.compile(r"(?<![^\W_])(train|test)(?![^\W_])")
 _PADDING = 64  # more than the protein network sees at once, so a set's longest changes nothing
@@ -51,6 +51,11 @@ def one_hot(sequences: Sequence[str], length: int | None = None) -> np.ndarray:
     True
     """
     length = length or (max(map(len, sequences)) // _PADDING + 2) * _PADDING
+    if len(sequences) * length > MAX_POSITIONS:
+        raise ValueError(
+            f"{len(sequences):,} sequences, padded to {length:,}, pass the limit of "
+            f"{MAX_POSITIONS:,} positions; cut or leave out the longest."
+        )
     table = np.full((256, len(ALPHABET)), 1 / len(ALPHABET), np.float32)
     table[list(ALPHABET.encode())] = np.eye(len(ALPHABET))
     text = "".join(sequence[:length].upper().ljust(length) for sequence in sequences)

@@ -17,7 +17,8 @@ from gaussjax.data.files import list_files
 from gaussjax.data.image_files import FORMATS, ImageFiles, Preprocessing
 from gaussjax.data.label_table import plain
 
-_SPLITS = ("train", "test", "val", "valid", "validation")
+_SPLITS = ("train", "test", "val")
+_ALIASES = {"training": "train", "testing": "test", "valid": "val", "validation": "val"}
 _LITTER = ("__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "labels.csv")
 
 
@@ -35,9 +36,10 @@ def load(
     classes: Sequence[str] | None,
 ) -> Dataset:
     """Lists the images and finds their labels. The arguments are as in `gaussjax.data.load`."""
-    found = sorted(_walk(folder))
-    root = _split_folder(folder, found, split)
-    found = [path for path in found if path.is_relative_to(root)]
+    everything, split = sorted(_walk(folder)), _ALIASES.get(split.lower(), split.lower())
+    parts = _split_folders(folder, everything, split)
+    root = _chosen(folder, parts, split) if parts else folder
+    found = [path for path in everything if path.is_relative_to(root)]
     files = [path.relative_to(root).as_posix() for path in found if _is_image(path)]
     if not files:
         raise ValueError(f"{root} holds no images; use files such as JPEG or PNG.")
@@ -50,8 +52,7 @@ def load(
         if p.is_dir() and _wanted(p.name) and p.name not in used
     ]:
         notes.append(f"{len(empty)} subfolder(s) hold no images, such as {empty[0]}.")
-    splits = {path.name.lower() for path in folder.iterdir()} if root != folder else ()
-    if classes is None and labels is not False and split != "train" and "train" in splits:
+    if classes is None and labels is not False and split != "train" and "train" in parts:
         # A split that lacks a class must not number the others differently.
         with contextlib.suppress(ValueError):  # a table may list only this split
             classes = load(folder, "train", 1, preprocessing, labels, None).class_names
@@ -62,9 +63,18 @@ def load(
         pass
     elif table is not None:
         # With this, a row for train/0.png is not taken for test/0.png.
-        prefix = f"{name}/" if (name := root.absolute().name).lower() in _SPLITS else ""
+        prefix = (
+            f"{name}/" if (name := root.absolute().name).lower() in (*_SPLITS, *_ALIASES) else ""
+        )
+        # A table above the splits must say which one it means by a name that they share.
+        above = not labels and table.parent != root
+        rivals = [
+            p.relative_to(folder).as_posix()
+            for p in everything
+            if above and not p.is_relative_to(root)
+        ]
         try:
-            given = label_table.read(table, [prefix + file for file in files])
+            given = label_table.read(table, [prefix + file for file in files], rivals)
             targets, names = line_up(given, classes)
         except LookupError as error:
             raise ValueError(f"{table} does not fit the model: {error}") from None
@@ -101,6 +111,8 @@ def line_up(
     numbered = all(re.fullmatch(r"\d{1,9}(\.0*)?", name) for name in distinct)
     # ImageNet numbers its classes in the order of their WordNet ids.
     is_imagenet = len(distinct) == 1000 and all(re.fullmatch(r"n\d{8}", n) for n in distinct)
+    if numbered and classes is None:  # dates and part numbers are names
+        numbered = max(map(float, distinct)) < max(10 * len(distinct), 1000)
     if not classes and not numbered and (classes is None or is_imagenet):
         classes = distinct
     index = {plain(name): number for number, name in enumerate(classes or ())}
@@ -121,15 +133,18 @@ def line_up(
     return np.array([index[plain(name)] for name in given], np.int32), tuple(classes or ()) or None
 
 
-def _split_folder(folder: Path, paths: list[Path], split: str) -> Path:
-    """Returns the split's subfolder, if all are splits: one class among others may be trains."""
+def _split_folders(folder: Path, paths: list[Path], split: str) -> dict[str, Path]:
+    """Finds the splits' subfolders. One alone among others is a class: it may hold trains."""
     tops = {path.relative_to(folder).parts[0] for path in paths if _is_image(path)}
-    parts = {name.lower(): name for name in tops}
-    if not parts or not parts.keys() <= {*_SPLITS, split.lower()}:
-        return folder
-    for name in _SPLITS[1:] if split == "test" else [split.lower()]:
+    names = {_ALIASES.get(name.lower(), name.lower()): name for name in tops}
+    parts = {key: folder / name for key, name in names.items() if key in (*_SPLITS, split)}
+    return parts if len(parts) > 1 or len(parts) == len(names) else {}
+
+
+def _chosen(folder: Path, parts: dict[str, Path], split: str) -> Path:
+    for name in _SPLITS[1:] if split == "test" else [split]:
         if name in parts:
-            return folder / parts[name]
+            return parts[name]
     raise ValueError(f"{folder} has no split {split!r}; use {', '.join(sorted(parts))}.")
 
 

@@ -48,12 +48,17 @@ class Preprocessing:
             with path.open("rb") as stream, Image.open(stream, formats=_LIKELY_FIRST) as file:
                 if file.width * file.height > MAX_PIXELS:
                     raise ValueError(f"it has over {MAX_PIXELS:,} pixels")
-                image = _opaque(_eight_bit(ImageOps.exif_transpose(file)))
-                image = self._fit(image.convert("L" if self.channels == 1 else "RGB"), margin)
+                upright, white = ImageOps.exif_transpose(file), _white(file)
+                if white == 255:
+                    image = _opaque(upright).convert("L" if self.channels == 1 else "RGB")
+                else:  # Pillow's own conversion would clip deeper pixels
+                    image = Image.fromarray(np.asarray(upright, np.float32))
+                image = self._fit(image, margin)
         except Exception as error:  # each decoder has its own
             cause = "it is no image" if isinstance(error, Image.UnidentifiedImageError) else error
             raise ValueError(f"{path} cannot be read ({cause}); replace or remove it.") from error
-        return np.atleast_3d(np.asarray(image, np.float32) / 255)
+        pixels = np.atleast_3d(np.asarray(image, np.float32) / white)
+        return pixels if white == 255 else pixels.clip(0, 1).repeat(self.channels, 2)
 
     def _fit(self, image: Image.Image, margin: int) -> Image.Image:
         if max(image.size) > MAX_ASPECT * min(image.size):
@@ -71,14 +76,15 @@ class Preprocessing:
         return image.crop((left, top, left + columns, top + rows))
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion would clip deeper pixels to white."""
-    if not image.mode.startswith(("I", "F")):
-        return image
+def _white(image: Image.Image) -> int:
+    """Returns the value of white. 32 bits have no fixed range, so a doubtful one is refused."""
+    if image.mode not in ("I", "F"):
+        return 65535 if image.mode.startswith("I;16") else 255
     pixels, white = np.asarray(image), 1 if image.mode == "F" else 65535
-    if not 0 <= pixels.min() <= pixels.max() <= white:
+    is_dim = image.mode == "I" and image.format != "PPM" and pixels.max() <= 255
+    if is_dim or not 0 <= pixels.min() <= pixels.max() <= white:
         raise ValueError(f"its pixels run from {pixels.min()} to {pixels.max()}, not 0 to {white}")
-    return Image.fromarray(np.rint(pixels * (255 / white)).astype(np.uint8))
+    return white
 
 
 def _opaque(image: Image.Image) -> Image.Image:

@@ -24,25 +24,27 @@ def plain(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip().casefold()
 
 
-def read(path: Path, files: Sequence[str]) -> list[str]:
+def read(path: Path, files: Sequence[str], others: Sequence[str] = ()) -> list[str]:
     """Returns the class of each file, named by its path within the folder.
 
     A row may name a file by that path, by a longer one that ends so, or by an ending that no
-    other image shares. Rows for other files are ignored.
+    other image shares, nor any of `others`. Rows for other files are ignored.
     """
     wanted = collections.defaultdict(list)
-    for file in files:
+    for file in [*files, *others]:
         for key in _tails(PurePosixPath(file).parts):
             wanted[key].append(file)
-    paths, exact, classes = set(map(plain, files)), set(files), dict[str, str]()
+    exact, classes = {*files, *others}, dict[str, str]()
+    paths = set(map(plain, exact))
+    own = set(files)
     for line, name, label in _rows(path):
         parts = PurePosixPath(name.replace("\\", "/")).parts
         tails = _tails(parts)
         key = next((tail for tail in tails if tail in paths), tails[0])
         matches = ["/".join(parts)] if "/".join(parts) in exact else wanted.get(key, [])
-        if len(matches) > 1:
+        if len(matches) > 1 and not own.isdisjoint(matches):
             raise ValueError(f"{path}, line {line}: {name} fits {matches[:2]}; give its full path.")
-        for file in matches:
+        for file in own.intersection(matches):
             if classes.setdefault(file, label) != label:
                 raise ValueError(f"{path}, line {line}: {name} has a second class; keep one.")
     if missing := [file for file in files if not classes.get(file)]:
@@ -60,7 +62,10 @@ def _rows(path: Path) -> list[tuple[int, str, str]]:
     lines = read_lines(path)
     for start, line in enumerate(lines):
         for delimiter in ",;\t|":
-            header = [re.sub("[^a-z]", "", plain(cell)) for cell in line.split(delimiter)]
+            cells = next(
+                csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []
+            )
+            header = [re.sub("[^a-z]", "", plain(cell)) for cell in cells]
             columns = [
                 next((header.index(name) for name in names if name in header), -1)
                 for names in (_FILE_COLUMNS, _CLASS_COLUMNS)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from gaussjax.data import arrays, cifar, fasta, folder, mnist, synthetic, tfds
 from gaussjax.data.dataset import Dataset
 from gaussjax.data.image_files import Preprocessing
@@ -34,7 +36,7 @@ def load(
             `tfds:NAME`, through TensorFlow Datasets.
         split: `train` or `test`; for TFDS, any split of the set. A folder of images is read
             whole, unless its subfolders are splits; `val` then stands in for a missing `test`.
-        limit: Keeps only this many images: the first, or for a folder evenly spaced ones.
+        limit: Keeps only this many images: the first, or evenly spaced ones of a folder or `.npz`.
         preprocessing: How to bring the images of a folder, or TFDS's if they differ, to one size,
             such as a model's `spec.preprocessing`.
         labels: A CSV file with the class of each of a folder's images. By default its
@@ -63,7 +65,8 @@ def load(
     else:
         readers: dict = {"mnist": mnist, "npz": arrays, "fasta": fasta}
         data = readers[name].load(path, split)
-    data = data.take(slice(limit))
+    if limit is not None and limit < len(data):  # a user's arrays may be sorted by class
+        data = data.take(np.arange(limit) * len(data) // limit if name == "npz" else slice(limit))
     return cifar.zero_padded(data) if name == "cifar10-zp" else data
 
 

@@ -27,6 +27,13 @@ def load(name: str, split: str, limit: int | None, preprocessing: Preprocessing)
         builder.download_and_prepare()
     except tfds.core.DatasetNotFoundError as error:
         raise ValueError(f"TFDS has no data set {name!r}; check the name.") from error
+    except ValueError as error:
+        if "format is already set" not in str(error):
+            raise
+        raise ValueError(
+            f"TFDS has prepared {name} in a format that cannot be read by row; set TFDS_DATA_DIR "
+            "to another folder, where it will be prepared again."
+        ) from error
     except ImportError as error:
         cause = str(error).strip().rpartition("\n")[2]
         raise ValueError(

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from gaussjax.ops.arguments import as_floats, whole_number
+from gaussjax.ops.arguments import as_floats, whole_number, working_dtype
 from gaussjax.ops.dense import with_margins
 from gaussjax.ops.norms import unit
 
@@ -34,7 +34,7 @@ def spherical_kmeans(
     Blank patches are ignored. An empty cluster takes one of the worst-fitted patches. It stops
     after `rounds`, or once the mean cosine rises by under 1e-6.
     """
-    points = unit(as_floats(patches))
+    points = unit(as_floats(patches).astype(working_dtype(jnp.result_type(patches))))
     if points.ndim != 2 or len(points) < whole_number("count", count, minimum=1):
         raise ValueError(f"The patches have shape {points.shape}; use (n, size), with n ≥ {count}.")
     live = points.any(1)

@@ -86,11 +86,13 @@ def gram(
 def distances(x: ArrayLike, y: ArrayLike, **options: Any) -> jax.Array:
     """Returns ‖Φ(x) − Φ(y_j)‖ / ‖Φ(x)‖ from one image to each of several. See `gram` for options.
 
-    It subtracts kernel values, so in float32 a distance under about 1e-3 is rounding.
+    It subtracts kernel values, so in float32 a distance under about 1e-3 is rounding. From a
+    blank image, any other is infinitely far.
     """
     both = jnp.concatenate([as_floats(x)[None], as_floats(y)])
     own = jnp.concatenate([gram(image[None], **options)[0] for image in both])
-    return safe_sqrt((own[0] + own[1:] - 2 * gram(both[:1], both[1:], **options)[0]) / own[0])
+    gaps = own[0] + own[1:] - 2 * gram(both[:1], both[1:], **options)[0]
+    return safe_sqrt(gaps / jnp.where(gaps > 0, own[0], 1))
 
 
 def _checked(images: ArrayLike) -> jax.Array:

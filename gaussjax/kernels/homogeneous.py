@@ -17,7 +17,7 @@ from gaussjax.kernels.dot_products import Kappa
 from gaussjax.kernels.operators import Grid, pool
 from gaussjax.ops.arguments import as_floats, check_choice
 from gaussjax.ops.borders import Mode, check_mode
-from gaussjax.ops.dense import convolve, windows, with_margins
+from gaussjax.ops.dense import correlate, windows, with_margins
 from gaussjax.ops.norms import safe_inverse, safe_norm, safe_sqrt
 from gaussjax.ops.plans import choice
 
@@ -108,7 +108,7 @@ def polar_products(
         squares = with_margins(jnp.square(x).sum(-1, keepdims=True), sizes, mode)
         norms = safe_sqrt(windows(squares, sizes, (1, 1)).mean(-1))
     lengths, shape = jnp.asarray(norms), jax.lax.collapse(x[None], 0, -3).shape
-    products = convolve(x, kernel / math.sqrt(math.prod(sizes)), mode)
+    products = correlate(x, kernel / math.sqrt(math.prod(sizes)), mode)
     projections = products * safe_inverse(lengths)[..., None]
     if choice.dense_method(shape, kernel.shape) == "winograd" and not is_given:
         # A tile shares its rounding errors, which a faint patch's small norm would magnify.
@@ -147,11 +147,11 @@ def rkhs_norm_bound(
 
         ‖f‖² ≤ ‖head‖² C_σ²(‖W_n‖² C_σ²(… ‖W_2‖² C_σ²(‖W_1‖²_F) …))
 
-    ‖W_k‖² sums the squared spectral norms of its taps. The result may be infinite.
+    ‖W_k‖² sums the squared spectral norms of its taps. That form needs σ(0) = 0, so here each
+    further channel of a layer adds C_σ²(0). The result may be infinite.
     """
-    first, *later = (np.asarray(kernel, np.float64) for kernel in filters)
-    bound = c_sigma_squared(activation, kappa, np.square(first).sum())
-    for kernel in later:
-        size = np.square(np.linalg.norm(kernel, 2, axis=(-2, -1))).sum()
-        bound = c_sigma_squared(activation, kappa, size * bound)
+    bound, constant = 1.0, c_sigma_squared(activation, kappa, 0)
+    for depth, kernel in enumerate(np.asarray(kernel, np.float64) for kernel in filters):
+        size = np.square(np.linalg.norm(kernel, 2, axis=(-2, -1)) if depth else kernel).sum()
+        bound = c_sigma_squared(activation, kappa, size * bound) + (kernel.shape[-1] - 1) * constant
     return float(np.linalg.norm(np.ravel(np.asarray(head))) * math.sqrt(bound))

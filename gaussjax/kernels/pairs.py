@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from gaussjax.kernels.dot_products import Kappa, Name, as_kappa
 from gaussjax.kernels.operators import Grid, extract_patches, pooling_matrix, weighted_pool
 from gaussjax.ops.arguments import per_axis, whole_number
+from gaussjax.ops.borders import margins
 from gaussjax.ops.matrix_functions import matmul
 from gaussjax.ops.norms import safe_inverse, safe_norm, safe_sqrt, unit
 
@@ -88,8 +89,7 @@ def _pooled(table: jax.Array, first: jax.Array, second: jax.Array, layer: Layer)
 
 def _patch_sums(table: jax.Array, layer: Layer) -> jax.Array:
     """Sums G(u + o, v + o) over a patch's offsets o: first down, then across."""
-    margins = ((layer.patch - 1) // 2, layer.patch // 2)
     height, width = table.shape[:2]
-    table = jnp.pad(table, [margins] * 4) / layer.patch**2
+    table = jnp.pad(table, [margins(layer.patch)] * 4) / layer.patch**2
     down = sum(table[o : o + height, :, o : o + height] for o in range(layer.patch))
     return sum(down[:, o : o + width, :, o : o + width] for o in range(layer.patch))  # type: ignore

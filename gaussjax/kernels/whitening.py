@@ -29,7 +29,7 @@ def _whiten(image: jax.Array, size: int) -> jax.Array:
     def rows_of(image: jax.Array) -> jax.Array:
         return jax.lax.collapse(windows(image, (size, size), (1, 1)), 0, 2)
 
-    rows, scatter = jax.vjp(rows_of, image)
+    rows, scatter = jax.vjp(rows_of, image - image[:1, :1])  # so that a flat image is exactly 0
     (overlaps,) = scatter(jnp.ones_like(rows))
     by_colour = rows.reshape(len(rows), size**2, -1)
     centred = (by_colour - by_colour.mean(1, keepdims=True)).reshape(rows.shape)

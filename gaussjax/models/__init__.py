@@ -5,7 +5,7 @@ from gaussjax.models.bounds import shift_bounds
 from gaussjax.models.ckn import CKN, CKNSpec
 from gaussjax.models.folding import fold_batch_norm
 from gaussjax.models.linear import linear_layers
-from gaussjax.models.lipschitz import certified_radii, feature_lipschitz, lipschitz_bounds
+from gaussjax.models.lipschitz import certified_radii, feature_lipschitz
 from gaussjax.models.network import Network, Spec
 from gaussjax.models.norm_report import norm_report
 from gaussjax.models.presets import PRESETS, build, create, resolve
@@ -28,7 +28,6 @@ __all__ = [
     "feature_lipschitz",
     "fold_batch_norm",
     "linear_layers",
-    "lipschitz_bounds",
     "norm_report",
     "resolve",
     "shift_bounds",

@@ -9,13 +9,14 @@ import numpy as np
 from flax import nnx
 
 from gaussjax.audit import bounds
+from gaussjax.audit.batches import evenly_spaced
 from gaussjax.audit.checks import checked_images
 from gaussjax.audit.shifts import SHIFTS
 from gaussjax.models.folding import fold_batch_norm
 from gaussjax.models.resnet import STEEPEST, Block, ConvNorm, ResNet
 from gaussjax.nn import GaussConv, Subsample
-from gaussjax.ops.borders import extend
-from gaussjax.ops.taps import gaussian_taps
+from gaussjax.ops.dense import xla_correlate
+from gaussjax.ops.taps import gaussian_taps, resolve_radius
 from gaussjax.ops.warps import shift
 
 _BLUR = Subsample("gaussian", mode="wrap")
@@ -29,9 +30,9 @@ def shift_bounds(model: ResNet, images: Any, *, count: int = 4) -> list[dict[str
     is the largest over the 8 circular one-pixel shifts of `count` evenly spaced images.
     """
     images, model = checked_images(images), fold_batch_norm(model)
-    sample = images[np.unique(np.linspace(0, len(images) - 1, count).astype(int))]
+    sample = images[evenly_spaced(len(images), count)]
     peak, kernel = float(jnp.abs(model.standardize(sample)).max()), _kernel(model.stem)
-    taps = gaussian_taps(_BLUR.sigma, radius=int(4 * _BLUR.sigma + 0.5))
+    taps = gaussian_taps(_BLUR.sigma, radius=resolve_radius(_BLUR.sigma, None, truncate=4.0))
     limits = {
         "Theorem 3": bounds.theorem_3(kernel, peak),
         "Equation 57": bounds.equation_57(kernel, np.outer(taps, taps), peak),
@@ -68,10 +69,7 @@ def _gain(block: Block, slope: float) -> float:
 def _changes(model: ResNet, image: jax.Array) -> jax.Array:
     views = jnp.stack([image, *(shift(image, offset, mode="wrap") for offset in SHIFTS)])
     x, kernel = model.standardize(views), _kernel(model.stem)
-    for axis in (1, 2):
-        x = extend(x, axis, len(kernel) // 2, len(kernel) // 2, "wrap")
-    layout = ("NHWC", "HWIO", "NHWC")
-    y = jax.nn.relu(jax.lax.conv_general_dilated(x, kernel, (1, 1), "VALID", None, None, layout))
+    y = jax.nn.relu(xla_correlate(x, kernel, (1, 1), "wrap"))
     pooled = [y[:, ::2, ::2].mean((1, 2)), _BLUR(y).mean((1, 2))]
     pooled.append(model.readout(model.features(views)).astype(jnp.float32))
     lengths = np.linalg.norm(SHIFTS, axis=1)

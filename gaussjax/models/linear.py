@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 
-from gaussjax.audit.taps import layer_calls
+from gaussjax.audit.calls import layer_calls
 from gaussjax.nn import DenseConv, GaussConv
 from gaussjax.ops.basis import filter_bank
 from gaussjax.ops.borders import Mode

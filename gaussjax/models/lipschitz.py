@@ -54,12 +54,6 @@ def feature_lipschitz(model: Network, images: Any) -> float:
     return total * gain(model.readout)
 
 
-def lipschitz_bounds(model: Network, images: Any) -> np.ndarray:
-    """Returns an upper bound on each logit's Lipschitz constant; see `feature_lipschitz`."""
-    rows = np.asarray(model.head.kernel[...], np.float64)
-    return feature_lipschitz(model, images) * np.linalg.norm(rows, axis=0)
-
-
 def certified_radii(logits: Any, head: Any, lipschitz: float) -> np.ndarray:
     """Returns the ℓ2 radius around each input within which its predicted class cannot change.
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gaussjax.audit.batches import logits_of
+from gaussjax.audit.batches import evenly_spaced, logits_of
 from gaussjax.audit.norms import lower_bounds, margin_bound
 from gaussjax.models.lipschitz import certified_radii, feature_lipschitz
 from gaussjax.models.network import Network
@@ -21,7 +21,7 @@ def norm_report(predict: Any, images: Any, *, training_images: int | None = None
     radius and, given the number of `training_images`, the margin bound at the median margin.
     """
     count = int(np.clip(_PIXELS // math.prod(images.shape[1:-1]), 4, 128))
-    sample = images[np.unique(np.linspace(0, len(images) - 1, count).astype(int))]
+    sample = images[evenly_spaced(len(images), count)]
     logits = logits_of(predict, sample)
     votes = np.bincount(logits.argmax(1), minlength=logits.shape[1])
     classes = np.sort(np.argsort(-votes, kind="stable")[:_CLASSES])

@@ -11,7 +11,7 @@ from flax import nnx
 from gaussjax.models.network import TORCH_UNIFORM, Network, Spec
 from gaussjax.nn import GaussConv, Standardize, Subsample
 from gaussjax.ops.arguments import as_floats, spatial_axes, whole_number
-from gaussjax.ops.dense import convolve
+from gaussjax.ops.dense import correlate
 
 _HE_BY_OUTPUTS = nnx.initializers.variance_scaling(2, "fan_out", "normal")
 
@@ -103,7 +103,8 @@ def _conv(spec: VGGSpec, inputs: int, outputs: int, **options: Any) -> nnx.Conv 
 
 
 def _fastest(x: jax.Array, kernel: jax.Array, *_: Any, **__: Any) -> jax.Array:
-    return convolve(x, kernel)
+    """Ignores the options that Flax passes: these layers have stride 1 and zero borders."""
+    return correlate(x, kernel)
 
 
 def _pairs(x: jax.Array, axes: tuple[int, ...]) -> jax.Array:

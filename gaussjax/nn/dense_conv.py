@@ -7,9 +7,9 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import lax
 
-from gaussjax.ops.arguments import spatial_axes
-from gaussjax.ops.borders import Mode, check_mode, extend
-from gaussjax.ops.dense import windows
+from gaussjax.ops.borders import Mode, check_mode, margins
+from gaussjax.ops.dense import windows, with_margins
+from gaussjax.ops.plans import choice
 
 
 class DenseConv(nnx.Conv):
@@ -30,34 +30,29 @@ class DenseConv(nnx.Conv):
     ) -> None:
         check_mode(mode)
         self.mode = mode
-        self.margins = ((size - 1) // 2, size // 2)
         super().__init__(
             in_features,
             out_features,
             (size, size),
-            padding=(self.margins if mode == "constant" else (0, 0),) * 2,
+            padding=(margins(size) if mode == "constant" else (0, 0),) * 2,
             conv_general_dilated=_convolve,
             **options,
         )
 
     def __call__(self, inputs: jax.Array, out_sharding: Any = None) -> jax.Array:
         if self.mode != "constant":
-            for axis in spatial_axes(inputs, 2):
-                inputs = extend(inputs, axis, *self.margins, self.mode)
+            inputs = with_margins(inputs, self.kernel_size, self.mode)
         return super().__call__(inputs, out_sharding)
 
 
 def _convolve(
     x: jax.Array, kernel: jax.Array, strides: Any, padding: Any, **options: Any
 ) -> jax.Array:
-    """Runs XLA's convolution, except where a matrix product of patches is far faster on a CPU.
-
-    That is on maps smaller than the kernel, and for 1×1 kernels, whose gradient is slow.
-    """
+    """Runs XLA's convolution, except where a matrix product of patches is far faster on a CPU."""
     size = kernel.shape[0]
     spacing = {*options["lhs_dilation"], *options["rhs_dilation"]}
     plain = options["feature_group_count"] == 1 and spacing == {1}
-    if not plain or 1 < size <= min(x.shape[1:3]):
+    if not plain or not choice.is_slow_in_xla(x.shape, kernel.shape):
         return lax.conv_general_dilated(x, kernel, strides, padding, **options)
     patches = windows(jnp.pad(x, ((0, 0), *padding, (0, 0))), (size, size), strides)
     return jnp.matmul(patches, kernel.reshape(-1, kernel.shape[-1]), precision=options["precision"])

@@ -8,7 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from gaussjax.ops.arguments import as_floats, check_choice, whole_number, working_dtype
+from gaussjax.ops.arguments import as_floats, check_choice, whole_number
+from gaussjax.ops.norms import example_norms
 from gaussjax.ops.taps import is_traced
 from gaussjax.ops.tracing import held
 
@@ -45,6 +46,8 @@ def pgd(
     >>> pgd(logits, jnp.array([[0.75]]), jnp.array([0]), epsilon=0.5).tolist()
     [[0.25]]
     """
+    if getattr(images, "dtype", None) == np.uint8 and tuple(bounds) == (0, 1):
+        raise ValueError("The images are uint8; use floats within bounds, such as images / 255.")
     images, labels = as_floats(images), jnp.asarray(labels)
     check_choice("norm", norm, ("l2", "linf"))
     whole_number("steps", steps, minimum=1)
@@ -66,7 +69,10 @@ def pgd(
         return (moved.clip(*bounds), better(best, x, margin)), None
 
     def search() -> jax.Array:
-        start = images, (images, jnp.full(len(images), -jnp.inf, jnp.float32))
+        start = (
+            images,
+            (images, jnp.full_like(example_norms(images).ravel(), -jnp.inf, jnp.float32)),
+        )
         shares = 1 + jnp.cos(jnp.pi * jnp.arange(steps) / steps)
         (last, best), _ = jax.lax.scan(climb, start, shares)
         return better(best, last, objective(last)[1])[0]
@@ -117,11 +123,6 @@ def step(
     if norm == "linf":
         change = (x - centres + length * jnp.sign(gradient)).clip(-jnp.asarray(epsilon), epsilon)
     else:
-        change = x - centres + length * (gradient / jnp.maximum(lengths(gradient), 1e-30))
-        change *= jnp.minimum(1, epsilon / jnp.maximum(lengths(change), 1e-30))
+        change = x - centres + length * (gradient / jnp.maximum(example_norms(gradient), 1e-30))
+        change *= jnp.minimum(1, epsilon / jnp.maximum(example_norms(change), 1e-30))
     return (centres + change).astype(x.dtype)
-
-
-def lengths(x: jax.Array) -> jax.Array:
-    """Returns each example's ℓ2 norm, keeping the axes."""
-    return jnp.sqrt((x.astype(working_dtype(x.dtype)) ** 2).sum(range(1, x.ndim), keepdims=True))

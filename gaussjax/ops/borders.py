@@ -65,3 +65,8 @@ def extend(x: jax.Array, axis: int, before: int, after: int, mode: Mode) -> jax.
         before, after = min(before, 0), min(after, 0)
     widths = [(before, after, 0) if i == axis else (0, 0, 0) for i in range(x.ndim)]
     return lax.pad(x, jnp.zeros((), x.dtype), widths)
+
+
+def margins(size: int) -> tuple[int, int]:
+    """Returns how far a window reaches before and after its position."""
+    return (size - 1) // 2, size // 2

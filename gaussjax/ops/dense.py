@@ -10,14 +10,14 @@ import numpy as np
 from jax import lax
 
 from gaussjax.ops.arguments import spatial_axes
-from gaussjax.ops.borders import Mode, extend, source_indices
+from gaussjax.ops.borders import Mode, extend, margins, source_indices
 from gaussjax.ops.plans import choice, winograd
 
 
 def with_margins(x: jax.Array, sizes: Sequence[int], mode: Mode) -> jax.Array:
     """Extends `(*batch, *space, channels)` so that a window of `sizes` fits at each position."""
     for axis, size in zip(spatial_axes(x, len(sizes)), sizes, strict=True):
-        x = extend(x, axis, (size - 1) // 2, size // 2, mode)
+        x = extend(x, axis, *margins(size), mode)
     return x
 
 
@@ -31,19 +31,17 @@ def windows(x: jax.Array, sizes: Sequence[int], strides: Sequence[int]) -> jax.A
     return jnp.concatenate([x[..., *window, :] for window in itertools.product(*slices)], -1)
 
 
-def xla_convolve(x: jax.Array, kernel: jax.Array, strides: Sequence[int], mode: Mode) -> jax.Array:
+def xla_correlate(x: jax.Array, kernel: jax.Array, strides: Sequence[int], mode: Mode) -> jax.Array:
     """Correlates `(batch, *space, in)` with a Flax kernel, by XLA's own convolution."""
-    last, space = x.ndim - 1, range(1, x.ndim - 1)
-    layout = ((0, last, *space), (last, last - 1, *range(last - 1)), (0, last, *space))
-    padding = [((size - 1) // 2, size // 2) for size in kernel.shape[:-2]]
+    padding = list(map(margins, kernel.shape[:-2]))
     if mode != "constant":
         x, padding = with_margins(x, kernel.shape[:-2], mode), [(0, 0)] * len(padding)
-    numbers = lax.ConvDimensionNumbers(*layout)
+    numbers = flax_layout(x.ndim - 2)
     return lax.conv_general_dilated(x, kernel, strides, padding, dimension_numbers=numbers)
 
 
 @functools.partial(jax.jit, static_argnames=("mode", "method"))
-def convolve(
+def correlate(
     x: jax.Array, kernel: jax.Array, mode: Mode = "constant", method: str = "auto"
 ) -> jax.Array:
     """Correlates `(*batch, *space, in)` with a Flax kernel at stride 1, by the fastest plan."""
@@ -58,14 +56,16 @@ def convolve(
     elif method == "matrix":
         y = lax.collapse(x, 1) @ _whole_matrix(kernel, x.shape[1:-1], mode)
     else:
-        y = xla_convolve(x, kernel, ones, mode)
+        y = xla_correlate(x, kernel, ones, mode)
     return y.reshape(shape)
 
 
 def _whole_matrix(kernel: jax.Array, space: Sequence[int], mode: Mode) -> jax.Array:
     """Returns the matrix from a whole map to a whole map, which skips the padding's zeros."""
     sources = [
-        source_indices(np.arange(length)[:, None] + np.arange(size) - (size - 1) // 2, length, mode)
+        source_indices(
+            np.arange(length)[:, None] + np.arange(size) - margins(size)[0], length, mode
+        )
         for length, size in zip(space, kernel.shape, strict=False)
     ]
 
@@ -76,3 +76,9 @@ def _whole_matrix(kernel: jax.Array, space: Sequence[int], mode: Mode) -> jax.Ar
 
     pixels = list(np.ndindex(*space))
     return jnp.block([[block(read, written) for written in pixels] for read in pixels])
+
+
+def flax_layout(ndim: int) -> lax.ConvDimensionNumbers:
+    """Describes channels-last maps and `(*taps, in, out)` kernels, with `ndim` spatial axes."""
+    maps = (0, ndim + 1, *range(1, ndim + 1))
+    return lax.ConvDimensionNumbers(maps, (ndim + 1, ndim, *range(ndim)), maps)

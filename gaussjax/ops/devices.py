@@ -45,13 +45,13 @@ def deal(batch: Any) -> Any:
 
 
 def split(batch: Any) -> Any:
-    """Under `jit`, gives each device its share of the rows, however many there are."""
+    """Under `jit`, shares the rows among the devices, or among as many as divide them."""
     if jax.device_count() == 1:
         return batch
     constrain = jax.lax.with_sharding_constraint
     return jax.tree.map(lambda a: constrain(a, _sharding("batch")) if np.ndim(a) else a, batch)
 
 
-def join(tree: Any) -> Any:
-    """Under `jit`, gives each device the whole of each array."""
-    return tree if jax.device_count() == 1 else jax.lax.with_sharding_constraint(tree, _sharding())
+def everywhere() -> NamedSharding | None:
+    """Returns, for `jax.jit`, the sharding that gives every device the whole of an array."""
+    return _sharding() if jax.device_count() > 1 else None

@@ -3,6 +3,8 @@
 import jax
 import jax.numpy as jnp
 
+from gaussjax.ops.arguments import working_dtype
+
 
 def safe_sqrt(squares: jax.Array) -> jax.Array:
     """Returns the root, or 0 with a gradient of 0 where there is none to take."""
@@ -22,3 +24,9 @@ def safe_inverse(norms: jax.Array) -> jax.Array:
 def unit(x: jax.Array, axes: int | tuple[int, ...] = -1) -> jax.Array:
     """Scales each vector to length 1. A zero vector stays zero."""
     return x * jnp.expand_dims(safe_inverse(safe_norm(x, axes)), axes)
+
+
+def example_norms(batch: jax.Array) -> jax.Array:
+    """Returns each example's ℓ2 norm, in at least 32 bits, keeping the axes."""
+    axes = tuple(range(1, batch.ndim))
+    return jnp.expand_dims(safe_norm(batch.astype(working_dtype(batch.dtype)), axes), axes)

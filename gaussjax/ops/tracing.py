@@ -48,7 +48,8 @@ def held(search: Callable[[], Any]) -> Any:
     """Returns `search()` as a constant.
 
     Unlike `stop_gradient` on the result, this also cuts off the weights that `search` closes
-    over, so that no derivative of the search is ever built.
+    over, so that no derivative of the search is ever built. On a CPU, its convolutions are
+    rearranged so that they stay fast inside loops.
     """
     with refusing_updates():
         traced, shapes = jax.make_jaxpr(search, return_shape=True)()

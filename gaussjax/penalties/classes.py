@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from gaussjax.ops.arguments import as_floats, whole_number, working_dtype
+from gaussjax.ops.arguments import whole_number, working_dtype
 from gaussjax.ops.tracing import Predict, evaluating, refusing_updates
 
 MAX_CLASSES = 16
@@ -38,10 +38,14 @@ class Problem(NamedTuple):
         return terms if per_class else self.weight * terms.sum()
 
 
-def pose(predict: Any, images: ArrayLike, key: jax.Array | None, max_classes: int) -> Problem:
+def pose(
+    predict: Any, images: ArrayLike, key: jax.Array | None = None, max_classes: int = MAX_CLASSES
+) -> Problem:
     """Checks the model, and samples classes if there is a key and they are too many."""
-    images, model = as_floats(images), evaluating(predict)
+    images, model = jnp.asarray(images), evaluating(predict)
     whole_number("max_classes", max_classes, minimum=1)
+    if not jnp.issubdtype(images.dtype, jnp.floating):
+        raise ValueError(f"The batch is {images.dtype}; use floats, such as images / 255.")
     if images.ndim < 2 or not len(images):
         raise ValueError(f"The batch has shape {images.shape}; use (batch, ...), not empty.")
 

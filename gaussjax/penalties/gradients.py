@@ -78,6 +78,12 @@ def _worst(problem: Problem, size: Callable, extras: Any, per_class: bool) -> ja
     def term(k: jax.Array, x: jax.Array, extra: Any) -> jax.Array:
         return size(jax.grad(lambda x: problem.predict(x[None])[0, k])(x), extra)
 
-    rows = held(search)
-    winners = jax.tree.map(lambda values: values[rows], (problem.images, extras))
+    # Unlike indexing, a masked sum works however the user has sharded the batch.
+    chosen = jax.nn.one_hot(held(search), len(problem.images), dtype=bool)
+
+    def pick(values: jax.Array) -> jax.Array:
+        mask = chosen.reshape(*chosen.shape, *[1] * (values.ndim - 1))
+        return jnp.where(mask, values[None], 0).sum(1)
+
+    winners = jax.tree.map(pick, (problem.images, extras))
     return problem.total(term, winners, per_class)

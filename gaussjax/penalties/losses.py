@@ -7,7 +7,7 @@ from jax.typing import ArrayLike
 from gaussjax.ops import attacks
 from gaussjax.ops.arguments import check_choice
 from gaussjax.ops.tracing import Predict, held
-from gaussjax.penalties.classes import MAX_CLASSES, pose
+from gaussjax.penalties.classes import pose
 
 _LINF_STEP = 0.01
 
@@ -24,7 +24,7 @@ def logits_and_loss_gradient_norm(
     predict: Predict, images: ArrayLike, labels: ArrayLike
 ) -> tuple[jax.Array, jax.Array]:
     """Returns the logits too, so that the loss and the penalty share their passes."""
-    problem = pose(predict, images, None, MAX_CLASSES)
+    problem = pose(predict, images)
     logits, pull = jax.vjp(problem.predict, problem.images)
     (slopes,) = pull(
         jax.nn.softmax(logits) - jax.nn.one_hot(_checked(labels, logits), logits.shape[1])
@@ -58,7 +58,7 @@ def adversarial_examples(
         key: For `linf`, draws a uniform start. Otherwise the search starts at the images.
     """
     check_choice("norm", norm, ("l2", "linf"))
-    problem = pose(predict, images, None, MAX_CLASSES)
+    problem = pose(predict, images)
     start, lengths = problem.images, attacks.even_steps(epsilon, steps)
     labels = _checked(labels, jax.eval_shape(problem.predict, start))
     if norm == "linf":

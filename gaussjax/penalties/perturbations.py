@@ -9,6 +9,7 @@ from jax.typing import ArrayLike
 from gaussjax.ops import attacks
 from gaussjax.ops.arguments import whole_number
 from gaussjax.ops.augment import random_deformation
+from gaussjax.ops.norms import example_norms
 from gaussjax.ops.tracing import Predict, held
 from gaussjax.penalties.classes import MAX_CLASSES, pose, squared_change
 
@@ -58,7 +59,7 @@ def adversarial(
 
         def screen(k: jax.Array) -> tuple:
             slopes = slope(k)
-            _, rows = jax.lax.top_k(attacks.lengths(slopes).ravel(), kept)
+            _, rows = jax.lax.top_k(example_norms(slopes).ravel(), kept)
             return k, images[rows], slopes[rows], logits[rows, k]
 
         screened = jax.lax.map(screen, problem.classes)

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import jax
 import jax.numpy as jnp
@@ -18,8 +18,9 @@ from gaussjax.ops.arguments import (
     whole_number,
     working_dtype,
 )
-from gaussjax.ops.borders import Mode, check_mode, source_indices
-from gaussjax.ops.dense import xla_convolve
+from gaussjax.ops.borders import Mode, check_mode, margins, source_indices
+from gaussjax.ops.dense import xla_correlate
+from gaussjax.ops.matrix_functions import matmul
 from gaussjax.ops.norms import safe_norm
 from gaussjax.spectral.flattened import largest_singular_values, matrix_norm
 
@@ -68,22 +69,39 @@ def conv_norm(
     return _norm(kernel.astype(working_dtype(kernel.dtype)), size, steps, mode, method)
 
 
+@functools.partial(jax.jit, static_argnums=(2, 3, 4))
+def basis_bound(
+    filters: jax.Array, weights: jax.Array, size: Sizes, strides: Sizes, mode: Mode
+) -> jax.Array:
+    """Returns `conv_norm`'s bound for Σ_m filters[m] · weights[m], without building that kernel."""
+    stretch, grid = _enclosure(size, filters.shape[1:], strides, mode)
+    return stretch * _circular(jnp.moveaxis(filters, 0, -1)[..., None], grid, strides, weights)
+
+
+def _is_periodic(size: Sizes, strides: Sizes, mode: Mode) -> bool:
+    return mode == "wrap" and not np.remainder(size, strides).any()
+
+
+def _enclosure(size: Sizes, taps: Sizes, strides: Sizes, mode: Mode) -> tuple[float, Sizes]:
+    """Returns the norm of extending the input, and a periodic grid that then holds the layer."""
+    if _is_periodic(size, strides, mode):
+        return 1, size
+    grid = tuple(-(-(n + k - 1) // s) * s for n, k, s in zip(size, taps, strides, strict=True))
+    return math.prod(map(_extension, size, taps, [mode] * len(size))), grid
+
+
 @functools.partial(jax.jit, static_argnums=(1, 2, 3, 4))
 def _norm(kernel: jax.Array, size: Sizes, strides: Sizes, mode: Mode, method: Method) -> jax.Array:
     taps, (channels, features) = kernel.shape[:-2], kernel.shape[-2:]
-    periodic = mode == "wrap" and not np.remainder(size, strides).any()
-    if periodic and method in ("auto", "exact", "bound"):
-        return _circular(kernel, size, strides)
-    if method in ("bound", "quick-bound"):
-        stretch = 1 if periodic else math.prod(map(_extension, size, taps, [mode] * len(size)))
-        if method == "quick-bound":
-            return stretch * _unfolded(kernel)
-        grid = tuple(-(-(n + k - 1) // s) * s for n, k, s in zip(size, taps, strides, strict=True))
+    stretch, grid = _enclosure(size, taps, strides, mode)
+    if method == "quick-bound":
+        return stretch * _unfolded(kernel)
+    if method == "bound" or (method != "estimate" and _is_periodic(size, strides, mode)):
         return stretch * _circular(kernel, grid, strides)
 
     def apply(kernel: jax.Array, rows: jax.Array) -> jax.Array:
         with jax.default_matmul_precision("highest"):
-            maps = xla_convolve(rows.reshape(-1, *size, channels), kernel, strides, mode)
+            maps = xla_correlate(rows.reshape(-1, *size, channels), kernel, strides, mode)
         return maps.reshape(len(rows), -1)
 
     inputs = math.prod(size) * channels
@@ -99,7 +117,7 @@ def _norm(kernel: jax.Array, size: Sizes, strides: Sizes, mode: Mode, method: Me
     return matrix_norm(apply(kernel, jnp.eye(inputs, dtype=kernel.dtype)))
 
 
-def _circular(kernel: jax.Array, grid: Sizes, strides: Sizes) -> jax.Array:
+def _circular(kernel: jax.Array, grid: Sizes, strides: Sizes, weights: Any = None) -> jax.Array:
     """A stride turns phases into channels; then each frequency has one matrix (Sedghi et al.)."""
     ndim, coarse = len(grid), np.floor_divide(grid, strides)
     widths = [(0, -k % s) for k, s in zip(kernel.shape, strides, strict=False)]
@@ -113,17 +131,23 @@ def _circular(kernel: jax.Array, grid: Sizes, strides: Sizes) -> jax.Array:
     frequencies = np.indices(counts.tolist()).reshape(ndim, -1).T / coarse
     waves = jnp.asarray(np.exp(2j * np.pi * frequencies @ np.indices(taps).reshape(ndim, -1)))
 
-    def gain(phases: jax.Array, wave: jax.Array) -> jax.Array:
-        return largest_singular_values(jnp.tensordot(wave, phases, 1, precision="highest"))
+    def response(arrays: tuple, wave: jax.Array) -> jax.Array:
+        matrix, weights = jnp.tensordot(wave, arrays[0], 1, precision="highest"), arrays[1]
+        if weights is None:
+            return matrix
+        mixed = matmul(matrix.reshape(-1, len(weights)), weights.reshape(len(weights), -1))
+        return mixed.reshape(-1, weights.shape[-1])
 
-    together = min(max(2**20 // phases[0].size, 1), len(waves))
-    fixed = functools.partial(gain, jax.lax.stop_gradient(phases))
-    return gain(phases, waves[jax.lax.map(fixed, waves, batch_size=together).argmax()])
+    arrays = phases, weights
+    fixed = functools.partial(response, jax.lax.stop_gradient(arrays))
+    together = min(max(2**20 // jax.eval_shape(fixed, waves[0]).size, 1), len(waves))
+    gains = jax.lax.map(lambda w: largest_singular_values(fixed(w)), waves, batch_size=together)
+    return largest_singular_values(response(arrays, waves[gains.argmax()]))
 
 
 def _extension(size: int, taps: int, mode: Mode) -> float:
     """The norm of extending one axis: the root of the most copies made of a sample."""
-    sources = source_indices(np.arange(-((taps - 1) // 2), size + taps // 2), size, mode)
+    sources = source_indices(np.arange(size + taps - 1) - margins(taps)[0], size, mode)
     return math.sqrt(np.bincount(sources[(sources >= 0) & (sources < size)]).max())
 
 
@@ -139,7 +163,6 @@ def _unfolded(kernel: jax.Array) -> jax.Array:
 
 def _leading_vector(apply: functools.partial, inputs: int, dtype: np.dtype) -> jax.Array:
     """Runs Lanczos iteration on AᵀA from a fixed start, and returns a unit `(1, inputs)` row."""
-    dot = functools.partial(jnp.matmul, precision="highest")
     start = jax.random.normal(jax.random.key(0), (1, inputs), dtype)
     _, pull = jax.vjp(apply, start)
 
@@ -149,7 +172,7 @@ def _leading_vector(apply: functools.partial, inputs: int, dtype: np.dtype) -> j
     def advance(carry: tuple, _: None) -> tuple[tuple, tuple]:
         previous, current, link = carry
         (product,) = pull(apply(current))
-        diagonal = dot(product, current.T)[0, 0]
+        diagonal = matmul(product, current.T)[0, 0]
         rest = product - diagonal * current - link * previous
         link = jnp.linalg.norm(rest)
         return (current, unit(rest), link), (current[0], diagonal, link)
@@ -161,4 +184,4 @@ def _leading_vector(apply: functools.partial, inputs: int, dtype: np.dtype) -> j
     # each copy gives them one sign.
     values, vectors = jnp.linalg.eigh(tridiagonal)
     shares = jnp.where(values >= values[-1] * (1 - 1e-5), vectors[0], 0)
-    return unit(dot(dot(vectors, shares)[None], basis))
+    return unit(matmul(matmul(vectors, shares)[None], basis))

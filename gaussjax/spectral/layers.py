@@ -8,10 +8,11 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from gaussjax.ops.arguments import strides_per_axis
 from gaussjax.ops.borders import Mode
 from gaussjax.ops.plans.job import combine
 from gaussjax.spectral import flattened
-from gaussjax.spectral.convolution import conv_norm
+from gaussjax.spectral.convolution import basis_bound, conv_norm
 
 Norm = Literal["flattened", "operator"]
 Arrays = Mapping[str, jax.Array]
@@ -41,11 +42,13 @@ class Layer:
         if self.input_size is None:
             raise ValueError(
                 "A convolution's operator norm depends on its input; describe the layers with "
-                "gaussjax.models.linear_layers(model, images)."
+                "gaussjax.models.linear_layers(model, images). For grouped or dilated ones, use "
+                "the flattened norm."
             )
-        dense = kernel if self.basis is None else combine(self.basis(params), kernel)
-        options: dict[str, Any] = {"mode": self.mode, "strides": self.strides, "method": "bound"}
-        return conv_norm(dense, self.input_size, **options)
+        size, strides = self.input_size, strides_per_axis(self.strides, len(self.input_size))
+        if self.basis is not None:
+            return basis_bound(self.basis(params), kernel, size, strides, self.mode)
+        return conv_norm(kernel, size, mode=self.mode, strides=strides, method="bound")
 
     def project(
         self, kernel: jax.Array, params: Arrays, norm: Norm, radius: ArrayLike

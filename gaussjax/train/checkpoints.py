@@ -1,5 +1,6 @@
 """Orbax checkpoints of a state that every host holds whole, so that one host can act alone."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,10 @@ def write(folder: Path, state: State, history: list[dict], chosen: int) -> None:
     filled = _without_empty_parts(jax.device_get(state))
     parts: dict[str, Any] = {name: ocp.args.StandardSave(part) for name, part in filled.items()}
     parts["history"] = ocp.args.JsonSave({"epochs": history})
+    if shutil.disk_usage(folder.parent).free < 2**20 + sum(
+        a.nbytes for a in jax.tree.leaves(filled)
+    ):
+        raise OSError("No space left")  # midway, TensorStore would print pages about it
     folder.mkdir(exist_ok=True)
     options = ocp.CheckpointManagerOptions(
         preservation_policy=ocp.checkpoint_managers.CustomSteps([epoch, chosen]),

@@ -8,6 +8,7 @@ from jax.scipy.linalg import solve_triangular
 
 _CURVATURE = 0.03  # about that of the cross-entropy in a logit, near a fit
 _ITERATIONS, _PENALTIES = 30, 12
+MAX_FEATURES = 2**14  # their second moments then take a gigabyte
 Labelled = tuple[np.ndarray, np.ndarray]
 
 

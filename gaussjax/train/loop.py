@@ -14,8 +14,7 @@ from flax import nnx
 from rich.console import Console
 from rich.text import Text
 
-from gaussjax.data import Dataset, Preprocessing
-from gaussjax.data.arrays import is_channels_first
+from gaussjax.data import Dataset
 from gaussjax.models import CKNSpec, Spec, build, linear_layers
 from gaussjax.ops import devices
 from gaussjax.report.progress import progress_bar
@@ -54,11 +53,10 @@ def fit(
         source: How `gaussjax.data.load` finds the data again, for `gaussjax audit`.
         quiet: Whether to hide the progress bar and the line for each epoch.
     """
-    recipe, fits_at_once = recipe.for_model(name), isinstance(spec, CKNSpec)
-    recipe.check(least_epochs=0 if fits_at_once else 1)
-    spec = _for_data(spec, data, recipe)
+    recipe, starts_unsupervised = recipe.for_model(name), isinstance(spec, CKNSpec)
+    recipe.check(least_epochs=0 if starts_unsupervised else 1)
+    spec = start.spec_for(spec, data, recipe)
     training_rows, validation_rows = split_rows(len(data), recipe)
-    nnx.eval_shape(lambda: build(spec, rngs=nnx.Rngs(0)))  # fail before the claim
     settings = {
         "architecture": dataclasses.asdict(spec),
         "recipe": dataclasses.asdict(recipe),
@@ -92,12 +90,12 @@ def fit(
             state = run.restore(initial_state(model, optimizer), done)
         else:
             start.fit_standardization(model, data, training_rows)
-            if fits_at_once:
+            if starts_unsupervised:
                 key, bar = jax.random.key(recipe.seed), progress_bar(name, quiet=quiet)
                 start.fit_unsupervised(key, model, data, training_rows, held_out, bar)
             state = initial_state(model, optimizer)
         state = devices.copy_to_all(state)
-        if fits_at_once and not history:
+        if starts_unsupervised and not history:
             record(state, 0, {})
 
         for epoch in range(done + 1, recipe.epochs + 1):
@@ -110,30 +108,6 @@ def fit(
             if epoch % recipe.validate_every == 0 or epoch == recipe.epochs:
                 record(state, epoch, metrics)
         return run
-
-
-def _for_data(spec: Spec, data: Dataset, recipe: Recipe) -> Spec:
-    """Returns the description with the data's classes, channels and size, if the three suit."""
-    data.required_labels()
-    (*size, channels), first = data.images.shape[1:], data.images[:8]
-    if is_channels_first(data.images.shape) or (first.dtype.kind == "f" and not first.max() < 16):
-        raise ValueError(
-            f"{data.name} has shape {data.images.shape} and pixels up to {first.max():.3g}; use "
-            "channels last and 0 to 1, or let gaussjax.data.from_arrays convert it."
-        )
-    if data.num_classes < 2:
-        raise ValueError(f"{data.name} has {data.num_classes} class; use 2 or more.")
-    if len(size) != spec.spatial_axes:
-        kind, example = ("sequences", "vgg-protein") if len(size) == 1 else ("images", "gaussnet18")
-        raise ValueError(f"{data.name} holds {kind}; use a model for those, such as {example}.")
-    if recipe.flip if len(size) == 1 else recipe.substitution:
-        raise ValueError("flip is for images, and substitution for sequences; leave the other out.")
-    changes: dict = {"image_size": size} if isinstance(spec, CKNSpec) else {}
-    if len(size) == 2:
-        whole = Preprocessing((size[0], size[1]), crop_fraction=1.0, channels=channels)
-        changes["preprocessing"] = getattr(data.images, "preprocessing", None) or whole
-    names: dict = {"num_classes": data.num_classes, "class_names": data.class_names}
-    return dataclasses.replace(spec, in_channels=channels, **names, **changes)
 
 
 def train_epoch(step: Step, state: State, batches: Iterable[tuple]) -> tuple[State, dict]:
@@ -159,7 +133,7 @@ def _total(params: dict) -> jax.Array:
 def _check_loss(loss: jax.Array) -> None:
     if not math.isfinite(loss):
         raise DivergedError(
-            f"The loss became {float(loss)}; the last checkpoint is intact. "
+            f"The loss or the weights became {float(loss)}; the last checkpoint is intact. "
             "Train in a new folder with a lower learning_rate."
         )
 

@@ -26,9 +26,11 @@ def objective(
 ) -> tuple[jax.Array, dict[str, jax.Array]]:
     """Returns the loss and its metrics. The model's batch statistics see the batch once."""
     keys = dict(zip(_KEYS, jax.random.split(key, len(_KEYS)), strict=True))
+    images = images / 255 if images.dtype == jnp.uint8 else images
     clean = _augmented(keys, images, recipe)
     classes = labels.argmax(-1) if labels.ndim == 2 else labels
-    steady = evaluating(model) if recipe.freeze_batch_norm else with_batch_statistics(model, clean)
+    is_frozen = recipe.freeze_batch_norm or not recipe.probes_the_model
+    steady = evaluating(model) if is_frozen else with_batch_statistics(model, clean)
     terms = list(_norm_penalties(keys, steady, images, clean, recipe))
     batch = clean
     if recipe.pgd_radius:

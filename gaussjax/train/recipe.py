@@ -67,9 +67,8 @@ class Recipe(Regularization):
                     raise ValueError(f"{name} is {value!r}; use one of {choices}.")
             elif value is not None and not least <= value < math.inf:
                 raise ValueError(f"{name} is {value}; use {least} or more.")
-        for name in ("learning_rate", "spectral_decay"):
-            if getattr(self, name) == 0:
-                raise ValueError(f"{name} is {getattr(self, name)}; use a positive number.")
+        if self.learning_rate == 0:
+            raise ValueError(f"learning_rate is {self.learning_rate}; use a positive number.")
         if not 0 < self.validation_fraction < 1:
             raise ValueError(
                 f"validation_fraction is {self.validation_fraction}; use a share between 0 and 1."

@@ -35,10 +35,18 @@ class Regularization:
     pgd_norm: Literal["l2", "linf"] = "l2"
     """The norm of that radius."""
     spectral_radius: float = 0.0
-    """After each step, bring each layer's norm down to a limit that falls to this from 5 times."""
+    """After each step, limit each layer's norm. The limit starts at 5 times this, and decays."""
     spectral_decay: float = 2.0
-    """The epochs over which that limit's excess falls by a factor e."""
+    """The epochs over which that limit's excess falls by a factor e. With 0 it has none."""
     spectral_penalty: float = 0.0
     """The weight of the sum of the layers' squared norms."""
     spectral_norm: Literal["flattened", "operator"] = "flattened"
     """The norm for those: the flattened kernel's, or a bound on the convolution's own."""
+
+    @property
+    def probes_the_model(self) -> bool:
+        """Whether any method runs the model on inputs of its own, or takes their gradient."""
+        gradients = self.gradient_penalty or self.tangent_penalty or self.loss_gradient_penalty
+        return bool(
+            gradients or self.adversarial_radius or self.deformation_penalty or self.pgd_radius
+        )

@@ -26,9 +26,14 @@ History = list[dict[str, Any]]
 
 
 def write_json(path: Path, value: Any) -> None:
-    """Replaces a JSON file in one step, so that a crash never leaves half of it."""
+    """Saves plain values, as `replace_text` does."""
+    replace_text(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
+
+
+def replace_text(path: Path, text: str) -> None:
+    """Replaces a file in one step, so that a crash never leaves half of it."""
     draft = path.with_name(f".{path.name}.draft")
-    draft.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+    draft.write_text(text, encoding="utf-8", newline="")
     draft.replace(path)
 
 

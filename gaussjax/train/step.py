@@ -35,9 +35,9 @@ def make_optimizer(
     if recipe.weight_decay:
         optimizer = optax.chain(optax.add_decayed_weights(recipe.weight_decay), optimizer)
     if radius := recipe.spectral_radius:
-        limit = spectral.continuation(
-            radius, steps_per_epoch=steps_per_epoch, decay=recipe.spectral_decay
-        )
+        limit: optax.ScalarOrSchedule = radius
+        if decay := recipe.spectral_decay:
+            limit = spectral.continuation(radius, steps_per_epoch=steps_per_epoch, decay=decay)
         projection = spectral.projection(limit, layers=layers, norm=recipe.spectral_norm)
         optimizer = optax.chain(optimizer, projection)
     return optimizer
@@ -82,6 +82,6 @@ def make_step(model: nnx.Module, optimizer: optax.GradientTransformation, recipe
         grads, (buffers, metrics) = gradient(state["params"], state, images, labels)
         updates, moments = optimizer.update(grads, state["optimizer"], state["params"])
         params = optax.apply_updates(state["params"], updates)
-        return devices.join(({"params": params, "buffers": buffers, "optimizer": moments}, metrics))
+        return {"params": params, "buffers": buffers, "optimizer": moments}, metrics
 
-    return jax.jit(step, donate_argnums=0)
+    return jax.jit(step, donate_argnums=0, out_shardings=devices.everywhere())

@@ -9,6 +9,7 @@ from PIL import Image
 
 from gaussjax import data
 from gaussjax.data import fasta
+from tests.data.test_folder import write
 from tests.data.test_sources import LABELS, PIXELS, assert_holds
 
 PLANES = PIXELS.transpose(0, 3, 1, 2).reshape(12, -1)
@@ -125,3 +126,17 @@ def test_a_split_that_lacks_a_class_keeps_the_numbering_and_says_so(tmp_path):
     found = data.load(tmp_path)
     assert (found.labels.tolist(), found.class_names) == ([1], ("a", "b"))
     assert found.notes == ("1 subfolder(s) hold no images, such as a.",)
+
+
+def test_splits_are_never_taken_for_classes_or_given_each_others_labels(tmp_path):
+    write(tmp_path, "Training/2023/0.png", "Training/2024/1.png", "testing/2024/0.png", "x/9.png")
+    found = data.load(tmp_path)
+    assert (found.labels.tolist(), found.class_names) == ([1], ("2023", "2024"))
+    (tmp_path / "labels.csv").write_text('path,"width, px",label\n0.png,8,cat\n')
+    with pytest.raises(ValueError, match="give its full path"):
+        data.load(tmp_path)
+
+
+def test_each_split_of_arrays_has_its_own_scale_and_a_limit_spans_the_classes(tmp_path):
+    np.savez(tmp_path / "a.npz", x_train=PIXELS, y_train=LABELS, x_test=PIXELS / 255, y_test=LABELS)
+    assert_holds(data.load(tmp_path / "a.npz", limit=3), PIXELS[::4], LABELS[::4])

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import linalg, ndimage
 
-from gaussjax import kernels, models
+from gaussjax import kernels, models, nn
 from gaussjax.kernels import Activation, Kappa
 from tests import reference as ref
 
@@ -117,7 +117,7 @@ def test_blank_images_and_duplicate_anchors_give_zeros_and_finite_gradients():
         return kernels.ckn_conv(kernels.whiten(x), anchors, Kappa("arc-cosine"), stride=2).sum()
 
     run, anchors = jax.jit(jax.value_and_grad(total, (0, 1))), np.ones((3, 3, 1, 4), "f4")
-    blank, noisy = (run(scale * ref.noise(1, 5, 5, 1), anchors) for scale in (0, 1))
+    blank, noisy = (run(0.3 + scale * ref.noise(1, 5, 5, 1), anchors) for scale in (0, 1))
     assert blank[0] == 0
     assert all(np.isfinite(part).all() for part in jax.tree.leaves([blank, noisy]))
 
@@ -203,3 +203,22 @@ def test_the_norm_bound_is_the_least_norm_that_fits_the_networks_values():
     least = np.sqrt(values @ np.linalg.solve(gram, values))
     # With one channel the bound is tight.
     assert kernels.rkhs_norm_bound(filters, head, **shared) == pytest.approx(least, rel=1e-3)
+
+
+def test_the_homogeneous_layer_is_its_formula():
+    layer, x = (
+        nn.HomogeneousConv(2, 3, activation=Activation("sin"), rngs=nnx.Rngs(0)),
+        ref.noise(3, 3, 2),
+    )
+    patch = x.ravel() / 3
+    length = np.linalg.norm(patch)
+    expected = length * np.sin(patch @ layer.kernel[...].reshape(18, 3) / length)
+    np.testing.assert_allclose(nnx.jit(lambda f: f(x))(layer)[1, 1], expected, atol=1e-5)
+
+
+def test_the_norm_bound_counts_each_channels_constant_term():
+    x, filters, head = ref.noise(1, 4, 4, 1), [ref.weights(3, 3, 1, 64) / 200], np.ones((2, 2, 64))
+    shared = {"activation": Activation(), "kappa": Kappa()}
+    value = jax.jit(lambda: kernels.homogeneous_cnn(x, filters, head, strides=(2,), **shared))()[0]
+    length = np.sqrt(brute_force(x, (3,), (2,), 1.0)[0, 0])
+    assert abs(value) <= kernels.rkhs_norm_bound(filters, head, **shared) * length

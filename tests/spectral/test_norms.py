@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gaussjax import models, nn, spectral
-from gaussjax.ops.dense import convolve
+from gaussjax.ops.dense import correlate
 from tests import reference as ref
 
 
@@ -70,7 +70,7 @@ def test_each_dense_plan_is_the_explicit_convolution(method):
     x, kernel = ref.noise(2, 2, 5, 2), ref.weights(3, 3, 2, 3)
     expected = x.reshape(2, -1) @ explicit(kernel, (2, 5), "reflect", 1)
     np.testing.assert_allclose(
-        convolve(x, kernel, "reflect", method).reshape(2, -1), expected, atol=1e-5
+        correlate(x, kernel, "reflect", method).reshape(2, -1), expected, atol=1e-5
     )
 
 

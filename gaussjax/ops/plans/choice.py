@@ -109,5 +109,9 @@ def dense_method(shape: Sequence[int], kernel: Sequence[int]) -> str:
         return "matrix"
     if tuple(kernel[:-2]) == (3, 3) and channels >= 32 and batch * pixels >= 1024:
         return "winograd"
-    is_awkward = kernel[-2] == 1 or max(kernel[:-2]) == 1 or np.less(shape[1:-1], kernel[:-2]).any()
-    return "patches" if is_awkward else "conv"
+    return "patches" if kernel[-2] == 1 or is_slow_in_xla(shape, kernel) else "conv"
+
+
+def is_slow_in_xla(shape: Sequence[int], kernel: Sequence[int]) -> bool:
+    """True for a map smaller than the kernel, and for a single tap, whose gradient is slow."""
+    return max(kernel[:-2]) == 1 or bool(np.less(shape[1:-1], kernel[:-2]).any())

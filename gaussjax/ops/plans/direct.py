@@ -13,6 +13,7 @@ from jax import lax
 from gaussjax.ops.arguments import working_dtype
 from gaussjax.ops.axis_map import AxisMap
 from gaussjax.ops.basis import Basis, multi_indices, outer_products
+from gaussjax.ops.dense import flax_layout
 from gaussjax.ops.filters import apply_maps
 from gaussjax.ops.plans import choice
 from gaussjax.ops.plans.axis import apply_filter, multiply_axis
@@ -28,15 +29,12 @@ def conv(x: jax.Array, weights: jax.Array, basis: Basis, job: Job) -> jax.Array:
     }
     stencils = outer_products(tuple(stencil[:, ::-1] for stencil in basis.stencils))
     kernel = combine(stencils, weights.astype(working_dtype(x.dtype))).astype(x.dtype)
-    space = range(1, x.ndim - 1)
-    channels_last = (0, x.ndim - 1, *space)
-    layout = (channels_last, (x.ndim - 1, x.ndim - 2, *range(basis.ndim)), channels_last)
     return lax.conv_general_dilated(
         apply_maps(x, smoothing),
         kernel,
         job.strides,
         "VALID",
-        dimension_numbers=lax.ConvDimensionNumbers(*layout),
+        dimension_numbers=flax_layout(basis.ndim),
         feature_group_count=job.groups,
         precision=job.precision,
     )

@@ -11,6 +11,8 @@ import jax
 from jax import lax
 from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn
 
+from gaussjax.ops.dense import flax_layout
+
 
 def channels_last(program: Any) -> Any:
     """Returns an equal jaxpr in which every convolution, at any depth, has Flax's layout."""
@@ -31,9 +33,7 @@ def _equation(equation: JaxprEqn) -> JaxprEqn:
 
 def _convolve(x: jax.Array, kernel: jax.Array, *, dimension_numbers: Any, **params: Any) -> Any:
     (batch, inputs, *space), (outputs, fan_in, *taps), result = dimension_numbers
-    last = x.ndim - 1
-    maps = (0, last, *range(1, last))
-    layout = lax.ConvDimensionNumbers(maps, (last, last - 1, *range(last - 1)), maps)
+    layout = flax_layout(x.ndim - 2)
     operands = x.transpose(batch, *space, inputs), kernel.transpose(*taps, fan_in, outputs)
     y = lax.conv_general_dilated_p.bind(*operands, dimension_numbers=layout, **params)
-    return jax.numpy.moveaxis(y, maps, result)
+    return jax.numpy.moveaxis(y, layout.out_spec, result)
