@@ -1,8 +1,10 @@
 """The rival of `kernels.gram`, with its default settings, for square grey images."""
 
+import os
 from typing import Any
 
 import numpy as np
+import threadpoolctl
 
 from gaussjax.kernels.operators import pooling_matrix
 
@@ -17,13 +19,15 @@ class NumPyKernel:
     """
 
     def __init__(self, x: np.ndarray, y: np.ndarray, *, tuned: bool) -> None:
+        self.libraries = threadpoolctl.ThreadpoolController()
         self.tuned, self.first = tuned, np.asarray(pooling_matrix(x.shape[1], 2, "start"))
         self.last = np.asarray(pooling_matrix(len(self.first), 5, "start"))
         self.weights = np.kron(self.last.T @ self.last, self.last.T @ self.last)
         self.x, self.y = (list(map(self._with_norms, side[..., 0])) for side in (x, y))
 
     def __call__(self) -> np.ndarray:
-        return np.array([[self._pair(a, b) for b in self.y] for a in self.x])
+        with self.libraries.limit(limits=os.cpu_count(), user_api="blas"):  # commands allow it 1
+            return np.array([[self._pair(a, b) for b in self.y] for a in self.x])
 
     def _with_norms(self, image: np.ndarray) -> tuple:
         first = np.sqrt(self._products(image, image).diagonal())

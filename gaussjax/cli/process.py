@@ -21,6 +21,10 @@ def prepare_process() -> None:
 
     import jax
     import platformdirs
+    import scipy.linalg  # noqa: F401  JAX uses its LAPACK, which must be loaded to be limited
+    import threadpoolctl
+
+    threadpoolctl.threadpool_limits(1, "blas")  # its threads would spin while XLA's work
 
     if "JAX_COORDINATOR_ADDRESS" in os.environ:
         # JAX finds these two itself under Slurm, Open MPI and Kubernetes, and on TPU pods.

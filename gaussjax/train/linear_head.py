@@ -21,8 +21,8 @@ def fit_head(training: Labelled, validation: Labelled, classes: int) -> tuple[ja
     features, labels = training
     centre = features.mean(0, dtype=np.float64).astype(np.float32)
     features -= centre
-    moments = jnp.asarray(features.T @ features / len(features))
     data = jax.device_put((features, labels))
+    moments = jnp.einsum("ni,nj->ij", data[0], data[0], precision="highest") / len(features)
     held_out = jax.device_put((validation[0] - centre, validation[1]))
     head, best = (jnp.zeros((len(centre), classes)), jnp.zeros(classes)), np.inf
     for penalty in 0.3 / len(features) / 3.0 ** np.arange(_PENALTIES):
