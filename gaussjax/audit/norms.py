@@ -17,7 +17,7 @@ _DRAWS = 8
 
 
 def lower_bounds(
-    predict: Predict, images: Any, classes: Any, *, epsilon: float = 1.0, seed: int = 0
+    predict: Predict, images: Any, classes: Any, *, epsilon: float = 0.1, seed: int = 0
 ) -> dict[str, np.ndarray]:
     """Returns the largest of four measures over the images, for each of `classes`.
 

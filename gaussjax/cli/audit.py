@@ -79,7 +79,13 @@ class Audit:
         options = {"limit": self.images, "labels": self.labels, "classes": names}
         dataset = subject.dataset(self.data, self.split, resizing, **options)
         dataset = _without_foreign_labels(dataset, known, names)
-        folder = self.out or Path("runs/audit", re.sub(r"[^\w-]+", "_", subject.name).strip("_"))
+        if dataset.images.ndim != 4:
+            raise ValueError(
+                "The audit takes images; score sequences with gaussjax.audit.logits_of."
+            )
+        path = Path(self.model).expanduser()
+        name = path.resolve().name if path.is_dir() else subject.name
+        folder = self.out or Path("runs/audit", re.sub(r"[^\w-]+", "_", name).strip("_"))
         folder.mkdir(parents=True, exist_ok=True)
 
         report, notes = self._measure(subject, dataset, sweeps)
@@ -99,6 +105,9 @@ class Audit:
             record["norms"] = models.norm_report(
                 subject.predict, dataset.images, training_images=count
             )
+            record["norms"]["names"] = [
+                names[k] if names else k for k in record["norms"]["classes"]
+            ]
         if rival is not None:
             other, notes = self._measure(rival, dataset, sweeps)
             if report.labels is not None and other.labels is None:
@@ -136,6 +145,8 @@ class Audit:
             seed=self.seed,
             progress=progress_bar(subject.name),
         )
+        if len(report.predictions) >= 8 and len(set(report.predictions.tolist())) == 1:
+            return report, ["Every image gets the same class, so few flips may mean a dead model."]
         if report.labels is None:
             return report, []
         if offset := label_offset(report.predictions, report.labels):

@@ -36,6 +36,8 @@ class Subject:
                 f"{text} does not exist; use a run folder, timm/NAME, a safetensors file or "
                 "module:function."
             )
+        if not (path / "run.json").exists() and (inner := sorted(path.glob("*/run.json"))):
+            raise ValueError(f"{text} holds several runs; pass one, such as {inner[0].parent}.")
         run = Run(path)
         settings = run.manifest["settings"]
         count = len(split_rows(settings["data"]["images"], Recipe(**settings["recipe"]))[0])
@@ -76,6 +78,8 @@ class Subject:
         dataset = data.load(chosen, split, preprocessing=preprocessing, **options)
         if source is None and split != "train" and not data.sources.has_splits(chosen, dataset):
             raise ValueError(f"{self.name} was trained on {chosen}; pass --data with other images.")
+        if self.spec and (self.spec.in_channels, dataset.images.shape[-1]) == (3, 1):
+            return dataclasses.replace(dataset, images=dataset.images[:].repeat(3, -1))
         return dataset
 
 

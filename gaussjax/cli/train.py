@@ -18,7 +18,8 @@ class Training:
     """The options that `train` and `compare` share."""
 
     data: str
-    """A path; cifar10, cifar10-zp or mnist, with an optional :PATH; synthetic; tfds:NAME."""
+    """A folder of images or FASTA files, an .npz file, or a copy of CIFAR or MNIST; cifar10,
+    cifar10-zp or mnist, with an optional :PATH; synthetic; tfds:NAME."""
     width: int = 64
     """Channels of the first stage."""
     sigma: float | None = None
@@ -41,6 +42,8 @@ class Training:
 
     def training_set(self) -> "Dataset":
         self.recipe.check(least_epochs=0)  # before any download
+        if idle := self.recipe.idle_setting():
+            raise ValueError("--{} does nothing without --{}.".format(*idle).replace("_", "-"))
         return self.load("train", self.train_images)
 
     def load(self, split: str, limit: int | None) -> "Dataset":
@@ -65,12 +68,15 @@ class Train(Training):
     """Train one model. Run the same command again to resume."""
 
     model: str = "gaussnet18"
-    """A preset, such as gaussnet18-stable, gaussnet18, resnet18, vgg11 or ckn2."""
+    """A preset, such as gaussnet18-stable, gaussnet18, resnet18, vgg11, vgg-protein or ckn2.
+    A wrong name lists them all."""
     out: Path | None = None
     """The run folder; by default runs/MODEL."""
 
     def run(self) -> None:
-        self.architecture(self.model)  # a mistyped name should fail before any download
+        spec = self.architecture(self.model)  # a mistyped name should fail before any download
+        if self.sigma is not None and getattr(spec, "sigma", None) is None:
+            raise ValueError(f"{self.model} has no Gaussian layers; leave --sigma out.")
         folder = self.out or Path("runs", self.model)
         run = self.fit(self.model, self.training_set(), folder)
         epoch = run.chosen_epoch

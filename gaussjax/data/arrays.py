@@ -84,7 +84,7 @@ def _channels_last(name: str, images: np.ndarray) -> np.ndarray:
     if images.ndim not in (3, 4) or not images.size or images.dtype.kind not in "buif":
         raise ValueError(
             f"{name} has {images.dtype} images of shape {images.shape}; "
-            "use numbers, as (count, height, width, channels)."
+            "use numbers, reshaped to (count, height, width, channels)."
         )
     if images.ndim == 3:
         return images[..., None]

@@ -13,7 +13,7 @@ from gaussjax.data.label_table import plain, read_lines
 ALPHABET = "ARNDCQEGHILKMFPSTWYV"
 MAX_RESIDUES, MAX_POSITIONS = 50_000, 100_000_000
 _SUFFIXES = (".fasta", ".fa", ".faa", ".fas")
-_SPLIT = re.compile(r"(?<![^\W_])(train|test)(?![^\W_])")
+_SPLIT = re.compile(r"(?<![^\W_])(train|test|val)(?![^\W_])")
 _PADDING = 64  # more than the protein network sees at once, so a set's longest changes nothing
 
 
@@ -33,7 +33,9 @@ def read(path: str | Path) -> list[tuple[str, str]]:
                 raise ValueError(f"{path}, line {number} is {line[:40]!r}; use {wanted}.")
             records[-1][1].append(letters.upper())
     found = [(header, "".join(parts)) for header, parts in records]
-    for header, residues in found or [("its first record", "")]:
+    if not found:
+        raise ValueError(f"{path} has no sequences; replace or remove it.")
+    for header, residues in found:
         if not 0 < len(residues) <= MAX_RESIDUES:
             raise ValueError(
                 f"{path} has {len(residues):,} residues in {header[:60]!r}; "
@@ -65,19 +67,29 @@ def one_hot(sequences: Sequence[str], length: int | None = None) -> np.ndarray:
 def files_in(folder: Path) -> list[Path]:
     """Lists the FASTA files in a folder and its subfolders."""
     found = sorted([*folder.glob("[!.]*"), *folder.glob("[!._]*/[!.]*")])
-    return [path for path in found if path.suffix.lower() in _SUFFIXES]
+    return [path for path in found if is_fasta(path)]
+
+
+def is_fasta(path: Path) -> bool:
+    """Goes by the name. A gzipped file counts, so that it is refused and not passed over."""
+    return path.name.lower().removesuffix(".gz").endswith(_SUFFIXES)
 
 
 def load(folder: Path, split: str) -> Dataset:
     """Reads a file for each class and split: `train/kinase.fasta`, or `kinase-train.fasta`."""
     files: dict[str, dict[str, list[Path]]] = collections.defaultdict(dict)
     for path in files_in(folder):
+        if path.suffix.lower() == ".gz":
+            raise ValueError(f"{path} is gzipped; unpack it.")
         name = plain(path.relative_to(folder).with_suffix("").as_posix())
         if len(splits := _SPLIT.findall(name)) != 1:
-            raise ValueError(f"{path} is in no one split; name it CLASS-train or CLASS-test.")
+            raise ValueError(
+                f"{path} is in no one split; name it CLASS-train, or pass the folder above."
+            )
         label = "-".join(filter(None, re.split(r"[\W_]+", _SPLIT.sub("", name))))
         files[splits[0]].setdefault(label, []).append(path)
-    classes = sorted(files.get("train") or files["test"])
+    files["test"] = files["test"] or files["val"]
+    classes = sorted(files["train"] or files["test"])
     if unknown := sorted(files[split].keys() - classes) or not files[split]:
         lack = f"training file for {unknown}" if files[split] else f"{split} files"
         raise ValueError(f"{folder} has no {lack}; give each class one for each split.")

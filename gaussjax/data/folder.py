@@ -86,6 +86,9 @@ def load(
     elif any(nested):
         notes.append(f"There are no labels, as {files[nested.index(False)]} is in no subfolder.")
 
+    if targets is not None and classes is None:
+        notes += _doubts(targets, names)
+
     # Evenly spaced, as the first files would all be of one class.
     rows = np.linspace(0, len(files), min(limit or len(files), len(files)), False).astype(int)
     return Dataset(
@@ -131,6 +134,16 @@ def line_up(
             "their numbers in labels.csv."
         )
     return np.array([index[plain(name)] for name in given], np.int32), tuple(classes or ()) or None
+
+
+def _doubts(targets: np.ndarray, names: tuple[str, ...] | None) -> list[str]:
+    """Points out a class with no images, or with so few that it may be a slip."""
+    counts = np.bincount(targets)
+    rarest = int(counts.argmin())
+    is_odd = counts[rarest] == 0 or (counts[rarest] == 1 and np.median(counts) >= 5)
+    return [
+        f"The class {names[rarest] if names else rarest!r} has {counts[rarest]} image(s)."
+    ] * bool(is_odd)
 
 
 def _split_folders(folder: Path, paths: list[Path], split: str) -> dict[str, Path]:

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 _FILE_COLUMNS = ("path", "filepath", "imagepath", "file", "filename", "image", "imagename")
 _CLASS_COLUMNS = ("classindex", "label", "class", "target", "classid", "classname", "category")
+_NO_VALUE = re.compile(r"#[\w/]+[!?]|#?n/a|<na>|nan|null|-?inf|[-?]", re.IGNORECASE)
 
 
 def read_lines(path: Path) -> list[str]:
@@ -51,6 +52,9 @@ def read(path: Path, files: Sequence[str], others: Sequence[str] = ()) -> list[s
         raise ValueError(
             f"{path} gives no class for {len(missing)} image(s), such as {missing[0]}; add them."
         )
+    for file in files:
+        if _NO_VALUE.fullmatch(label := classes[file]):
+            raise ValueError(f"{path} gives {file} the class {label!r}; correct or remove it.")
     return [classes[file] for file in files]
 
 
@@ -72,7 +76,9 @@ def _rows(path: Path) -> list[tuple[int, str, str]]:
             ]
             if -1 not in columns:
                 return _body(path, lines, start + 1, delimiter, columns)
-    raise ValueError(f"{path} has no header; start it with the line path,label.")
+    raise ValueError(
+        f"{path} has no header that names both columns; start it with the line path,label."
+    )
 
 
 def _body(

@@ -95,6 +95,8 @@ def parse(source: str | os.PathLike) -> tuple[str, Path | None]:
             return name, _existing(rest) if rest else None
     path = _existing(source)
     if path.is_file():
+        if fasta.is_fasta(path):
+            raise ValueError(f"{path} is one FASTA file; pass a folder with one for each class.")
         return "npz" if path.suffix.lower() == ".npz" else "cifar", path
     if cifar.holds_batches(path):
         return "cifar", path

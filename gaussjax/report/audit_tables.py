@@ -166,13 +166,15 @@ def _norms(record: Record) -> Table:
     columns = {name: title for name, title in _NORMS.items() if name in found["bounds"]}
     rows = [
         [str(k), *(f"{found['bounds'][name][row]:.3g}" for name in columns)]
-        for row, k in enumerate(found["classes"])
+        for row, k in enumerate(found["names"])
     ]
-    notes = [f"Lower bounds are the largest on {found['images']} images, in pixel units; ε is 1."]
+    notes = [f"Lower bounds are the largest on {found['images']} images, in pixel units; ε is 0.1."]
     if "certified_radius" in found:
         notes.append(f"Certified ℓ2 radius, median: {found['certified_radius']:.2g}.")
+    else:
+        notes.append("No upper bound is known for this kind of model, so nothing is certified.")
     if "margin_bound" in found:
-        notes.append(f"Margin bound ‖f‖R/(γ√N): {found['margin_bound']:.2g}; above 1 it is empty.")
+        notes.append(f"Margin bound ‖f‖R/(γ√N): {found['margin_bound']:.2g}; above 1 says nothing.")
     return Table("Bounds on each logit's norm", ["Class", *columns.values()], rows, notes)
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import math
 import os
+import reprlib
 import time
 from collections.abc import Iterable
 
@@ -89,6 +90,9 @@ def fit(
             console.print(Text(f"{name}: resuming after epoch {done}"))
             state = run.restore(initial_state(model, optimizer), done)
         else:
+            console.print(
+                Text(_opening(name, data, len(training_rows), len(held_out))), soft_wrap=True
+            )
             start.fit_standardization(model, data, training_rows)
             if starts_unsupervised:
                 key, bar = jax.random.key(recipe.seed), progress_bar(name, quiet=quiet)
@@ -136,6 +140,14 @@ def _check_loss(loss: jax.Array) -> None:
             f"The loss or the weights became {float(loss)}; the last checkpoint is intact. "
             "Train in a new folder with a lower learning_rate."
         )
+
+
+def _opening(name: str, data: Dataset, training: int, validation: int) -> str:
+    shape, names = "×".join(map(str, data.images.shape[1:])), reprlib.repr(data.class_names)
+    classes = f"{data.num_classes} classes{f' {names}' if data.class_names else ''}"
+    return (
+        f"{name}: {training:,} examples to train on and {validation:,} held out, {shape}, {classes}"
+    )
 
 
 def _describe(metrics: dict) -> str:

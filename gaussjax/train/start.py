@@ -38,7 +38,8 @@ def spec_for(spec: Spec, data: Dataset, recipe: Recipe) -> Spec:
         kind, example = ("sequences", "vgg-protein") if len(size) == 1 else ("images", "gaussnet18")
         raise ValueError(f"{data.name} holds {kind}; use a model for those, such as {example}.")
     if recipe.flip if len(size) == 1 else recipe.substitution:
-        raise ValueError("flip is for images, and substitution for sequences; leave the other out.")
+        option = "flip is for images" if len(size) == 1 else "substitution is for sequences"
+        raise ValueError(f"{option}; leave it out for {data.name}.")
     changes: dict = {"image_size": size} if isinstance(spec, CKNSpec) else {}
     if len(size) == 2:
         whole = Preprocessing((size[0], size[1]), crop_fraction=1.0, channels=channels)

@@ -17,7 +17,7 @@ def split_rows(count: int, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
     used = count - held_out if recipe.examples is None else recipe.examples
     if used > count - held_out:
         raise ValueError(f"examples is {used}; use at most the {count - held_out} not held out.")
-    if used < recipe.batch_size:
+    if used < (recipe.batch_size if recipe.epochs else 1):
         raise ValueError(
             f"{used} training images do not fill a batch of {recipe.batch_size}; "
             "use more images or a smaller batch_size."

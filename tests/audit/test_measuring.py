@@ -153,7 +153,7 @@ def test_labels_that_count_from_one_or_fit_by_chance_are_noticed():
         (linear, IMAGES, "blurpool", "at least 40×38"),
         (linear, (255 * IMAGES).astype("u1"), "shift", "use floats"),
         (linear, 255 * IMAGES, "pgd-l2", r"in \[0, 1\]"),
-        (on_host, IMAGES, "pgd-l2", "needs gradients"),
+        (on_host, IMAGES, "pgd-l2", "has no gradients"),
         (lambda x: on_host(x) - on_host(x).mean(0), IMAGES, "shift", "evaluation mode"),
         (lambda x: linear(x) / (x[:, :1, 0, 0] != x[:, 1:2, 0, 0]), IMAGES, "shift", "NaN or inf"),
     ],

@@ -50,6 +50,7 @@ def test_train_again_resumes(capsys):
         (["train", *SMALL, "--sigma", "-1"], "sigma is -1"),
         (["train", *SMALL, "--learning-rate", "0"], "learning_rate is 0"),
         (["compare", *SMALL, "--models", "resnet18", "vgg"], "model is 'vgg'"),
+        (["train", *SMALL, "--pgd-norm", "linf"], "does nothing without --pgd-radius"),
         (["audit", "."], "has no run.json"),
     ],
 )
@@ -84,3 +85,17 @@ print({"flax", "optax", "orbax", "matplotlib", "pooch"} & set(sys.modules))
 print(before.items() <= dict(jax.config.values).items())
 """
     assert python(code).stdout == "set()\nTrue\n"
+
+
+def test_a_folder_is_compared_and_its_run_audited_with_norms(tmp_path, capsys):
+    for number in range(24):
+        path = tmp_path / "pets" / ["train", "train", "test"][number % 3] / "ab"[number % 2]
+        path.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (5 + number, 9), 30 + 180 * (number % 2)).save(path / f"{number}.png")
+    options = "--data pets --image-size 2 --width 2 --epochs 1 --batch-size 4 --models vgg-mnist"
+    entry.main(["compare", *options.split()])
+    entry.main(["audit", "runs/compare/vgg-mnist", "--tests", "gaussnet", "--norms"])
+    assert "Certified ℓ2 radius" in capsys.readouterr().out
+    norms = json.loads((tmp_path / "runs/audit/vgg-mnist/report.json").read_text())["norms"]
+    assert norms["names"] == ["a", "b"]
+    assert max(norms["bounds"]["gradient"]) <= max(norms["bounds"]["upper"])

@@ -140,3 +140,11 @@ def test_splits_are_never_taken_for_classes_or_given_each_others_labels(tmp_path
 def test_each_split_of_arrays_has_its_own_scale_and_a_limit_spans_the_classes(tmp_path):
     np.savez(tmp_path / "a.npz", x_train=PIXELS, y_train=LABELS, x_test=PIXELS / 255, y_test=LABELS)
     assert_holds(data.load(tmp_path / "a.npz", limit=3), PIXELS[::4], LABELS[::4])
+
+
+def test_a_spreadsheets_missing_value_is_no_class(tmp_path):
+    (write(tmp_path, "a.png", "b.png") / "labels.csv").write_text(
+        "path,label\na.png,0\nb.png,#N/A\n"
+    )
+    with pytest.raises(ValueError, match=r"b\.png the class '#N/A'"):
+        data.load(tmp_path)

@@ -55,6 +55,7 @@ def test_20_kills_change_nothing(tmp_path, train):
 
 
 def test_ctrl_c_and_a_full_disk_say_so_and_destroy_nothing(tmp_path, train):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
     with train("run", 20) as process:
         wait_for_an_epoch(process)
         process.send_signal(signal.SIGINT)
