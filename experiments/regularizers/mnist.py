@@ -1,5 +1,7 @@
 """The talk's MNIST table, with 300 and 1,000 examples, and its best methods on a GaussNet."""
 
+import dataclasses
+
 from experiments.options import Options, main
 from experiments.regularizers.columns import Column, few_examples
 from experiments.regularizers.methods import BASELINE, DEFORMED, Ladder
@@ -20,8 +22,11 @@ LADDERS = {
 
 
 def tuner(options: Options, model: str, count: int, lead: Tuner | None = None) -> Tuner:
-    recipe = few_examples(count, 1 / 6, options)
-    column = Column(f"{model}, {count:,} digits", model, "mnist", recipe, LADDERS, options)
+    recipe, ladders = few_examples(count, 1 / 6, options), LADDERS
+    if model.startswith("gauss"):  # without batch norm, SGD cannot fit its uneven basis
+        recipe = dataclasses.replace(recipe, optimizer="adam")
+        ladders = LADDERS | {"learning_rate": Ladder(0.03)}
+    column = Column(f"{model}, {count:,} digits", model, "mnist", recipe, ladders, options)
     return Tuner(column, lead if options.is_reduced else None)
 
 
@@ -42,7 +47,8 @@ def mnist(options: Options) -> None:
     sections.append(section(more, {method: MNIST[method][1] for method in methods}))
     complete(gauss, methods)
     sections.append(section(gauss, dict.fromkeys(methods)))
-    note = "(*) trains on deformed digits too. The deformations are ours, not infimnist's."
+    note = "(*) trains on deformed digits too. The deformations are ours, not infimnist's. "
+    note += "The GaussNet trains with Adam, and the VGG with the talk's SGD."
     options.publish(
         "regularizers_mnist.md", "\n\n".join([*sections, caption(lead, "images"), note])
     )

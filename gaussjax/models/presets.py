@@ -56,7 +56,7 @@ PRESETS: dict[str, Any] = {
     "resnet18-nobn": Architecture(batch_norm=False),
     "vgg11": VGGSpec(),
     "vgg-mnist": VGGSpec(**_MNIST, pool="average"),
-    "gaussnet-mnist": VGGSpec(**_MNIST, pool="gaussian", sigma=0.763),
+    "gaussnet-mnist": VGGSpec(**_MNIST, pool="gaussian", sigma=0.5),
     "vgg-protein": VGGSpec(**_PROTEIN, ndim=1, readout="max"),
     "ckn2": CKNSpec(),
     "ckn5": CKNSpec(

@@ -14,6 +14,8 @@ from gaussjax.ops.arguments import as_floats, spatial_axes, whole_number
 from gaussjax.ops.dense import correlate
 
 _HE_BY_OUTPUTS = nnx.initializers.variance_scaling(2, "fan_out", "normal")
+# Smoothing weakens a signal, and with no batch norm to restore it, Flax's scale would never learn.
+_FOR_SMOOTHING = nnx.initializers.variance_scaling(8, "fan_in", "normal")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -97,6 +99,7 @@ class VGG(Network):
 
 def _conv(spec: VGGSpec, inputs: int, outputs: int, **options: Any) -> nnx.Conv | GaussConv:
     if spec.sigma is not None:
+        options |= {"kernel_init": _FOR_SMOOTHING}
         return GaussConv(inputs, outputs, sigma=spec.sigma, ndim=spec.ndim, **options)
     options |= {"kernel_init": _HE_BY_OUTPUTS, "conv_general_dilated": _fastest}
     return nnx.Conv(inputs, outputs, (spec.size,) * spec.ndim, **options)
