@@ -75,7 +75,7 @@ def _epoch(model: nnx.Module, settings: Settings) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder, Run.claim(folder, stored, {}) as run:
 
         def save() -> None:
-            epochs.append({})
+            epochs.append({"epoch": len(epochs) + 1})
             run.save(state, epochs)
 
         entrants = [
