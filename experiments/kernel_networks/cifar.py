@@ -16,7 +16,7 @@ from gaussjax.train import Recipe, fit
 RUNS = {
     "ckn_64": ("ckn2", 64, 0, 0.775),
     "ckn_256": ("ckn2", 256, 0, 0.82),
-    "ckn_64_trained": ("ckn2", 64, 1, None),
+    "ckn_64_trained": ("ckn2", 64, 2, None),
 }
 PAPER_RUNS = {"ckn5_trained": ("ckn5", 64, 105, 0.861)}
 
@@ -42,7 +42,7 @@ def cifar(options: Options) -> None:
 
 def _run(options: Options, name: str, model: str, width: int, epochs: int) -> dict:
     started, source = time.perf_counter(), options.source("cifar10")
-    spec, recipe = models.resolve(model, width=width), Recipe(epochs, 128, 3e-4, shift_images=0)
+    spec, recipe = models.resolve(model, width=width), Recipe(epochs, 128, 1e-3, shift_images=0)
     folder = options.runs / options.preset / name
     run = fit(spec, data.load(source, "train"), recipe, folder, name=name, source=source)
     test = data.load(source, "test")
