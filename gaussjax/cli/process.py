@@ -27,6 +27,7 @@ def prepare_process() -> None:
     threadpoolctl.threadpool_limits(1, "blas")  # its threads would spin while XLA's work
 
     if "JAX_COORDINATOR_ADDRESS" in os.environ:
+        jax.config.update("jax_enable_compilation_cache", False)  # with it, JAX 0.12 hosts hang
         # JAX finds these two itself under Slurm, Open MPI and Kubernetes, and on TPU pods.
         given = {name: os.environ.get(f"JAX_{name.upper()}") for name in _CLUSTER}
         jax.distributed.initialize(**{name: int(text) for name, text in given.items() if text})  # type: ignore
