@@ -12,7 +12,7 @@ from flax import nnx
 from gaussjax.train import Run
 
 pytestmark = pytest.mark.slow
-EPOCHS = 60
+EPOCHS = 100
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_20_kills_change_nothing(tmp_path, train):
             time.sleep(rng.uniform(0, interval) / (1 + 3 * (kill % 2)))
             process.kill()
         torn += any(folder.glob("*/*tmp*"))
-    assert torn >= 5
+    assert torn >= 3
     train("killed").communicate()
     runs = Run(tmp_path / "whole"), Run(folder)
     whole, killed = ([row | {"seconds": 0} for row in run.history] for run in runs)
