@@ -8,8 +8,7 @@ from gaussjax.ops.arguments import as_floats
 from gaussjax.ops.deformations import random_field, warp
 from gaussjax.ops.filters import gaussian_filter
 
-# ‖∇τ‖∞ at strength 1. On a 28×28 digit the pixels then move by about 0.8, as a root mean square.
-UNIT_GRADIENT = 0.4
+UNIT_GRADIENT = 0.4  # ‖∇τ‖∞ at strength 1
 _SEQUENCE_SIGMA = 4.0
 
 
