@@ -9,6 +9,7 @@ from hypothesis import settings
 collect_ignore = ["gaussjax/bench/torch_resnet.py", "gaussjax/bench/torch_vgg.py"]  # optional rival
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
+jax.config.update("jax_default_matmul_precision", "highest")  # accelerators round by default
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

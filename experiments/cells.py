@@ -21,17 +21,13 @@ class Preset:
     recipe: Recipe
 
 
+# The paper names Adam, no augmentation, up to 100 epochs, and the checkpoint near 80%.
+_PAPER = Recipe(100, learning_rate=1e-3, schedule="constant", target_error=0.2, shift_images=2500)
 PRESETS: dict[PresetName, Preset] = {
     "cpu": Preset(16, 8, Recipe(epochs=4, shift_images=1000)),
-    "full-width": Preset(64, 64, Recipe(epochs=3, shift_images=250, target_error=0.2)),
-    # The paper names Adam, no augmentation, up to 100 epochs, and the checkpoint near 80%.
-    "paper": Preset(
-        64,
-        64,
-        Recipe(
-            epochs=100, learning_rate=1e-3, schedule="constant", target_error=0.2, shift_images=2500
-        ),
-    ),
+    # At a constant rate, these are the first epochs of a `paper` run.
+    "full-width": Preset(64, 64, dataclasses.replace(_PAPER, epochs=10)),
+    "paper": Preset(64, 64, _PAPER),
 }
 
 

@@ -10,8 +10,8 @@ from experiments.cells import PRESETS
 from experiments.options import main
 from experiments.study import Study
 from gaussjax import models
-from gaussjax.bench.networks import forward_entrant, random_batch
-from gaussjax.bench.race import race
+from gaussjax.bench.networks import batch_sizes, forward_entrant, random_batch
+from gaussjax.bench.race import Settings, race
 from gaussjax.bench.results import describe_machine
 from gaussjax.report.tables import markdown_table
 from gaussjax.train.run import write_json
@@ -21,10 +21,11 @@ _TEST_IMAGES = 10_000
 
 def time_family(depth: int, width: int) -> dict[str, Any]:
     """Times untrained models, which run as fast as trained ones, at their best batch size."""
-    entrants = []
+    entrants, sizes = [], batch_sizes(Settings(), cpu=(32, 128))
     for name in paper.FAMILIES[depth]:
-        model = models.fold_batch_norm(models.create(name, width=width, rngs=nnx.Rngs(0)))
-        entrants += [forward_entrant(name, model, random_batch(size)[0]) for size in (32, 128)]
+        model = models.create(name, width=width, zero_residuals=False, rngs=nnx.Rngs(0))
+        model = models.fold_batch_norm(model)
+        entrants += [forward_entrant(name, model, random_batch(size)[0]) for size in sizes]
     return race(f"inference, {depth} layers, per image", entrants, rounds=5)
 
 

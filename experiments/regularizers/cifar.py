@@ -21,18 +21,23 @@ LADDERS = {
 }
 
 
-def cifar(options: Options) -> None:
-    lead, sections, is_reduced = None, [], options.is_reduced
-    columns = itertools.product(("vgg11", "resnet18-nobn"), (False, True))
-    for index, (model, augmented) in enumerate(columns):
+def tuners(options: Options) -> list[Tuner]:
+    """Returns one for each column. In a reduced run, the first leads the others."""
+    found: list[Tuner] = []
+    for model, augmented in itertools.product(("vgg11", "resnet18-nobn"), (False, True)):
         name = f"{model}, 1,000 images, {'with' if augmented else 'no'} augmentation"
         recipe = few_examples(1000, 0.2, options, **(AUGMENTATION if augmented else {}))
         column = Column(name, model, "cifar10", recipe, LADDERS, options)
-        tuner = Tuner(column, lead if is_reduced else None)
-        methods = [BASELINE, *ranked(lead, CIFAR)[:2]] if lead and is_reduced else list(CIFAR)
+        found.append(Tuner(column, found[0] if found and options.is_reduced else None))
+    return found
+
+
+def cifar(options: Options) -> None:
+    sections = []
+    for index, tuner in enumerate(tuners(options)):
+        methods = [BASELINE, *ranked(tuner.lead, CIFAR)[:2]] if tuner.lead else list(CIFAR)
         complete(tuner, methods)
         sections.append(section(tuner, {method: CIFAR[method][index] for method in methods}))
-        lead = lead or tuner
     options.publish("regularizers_cifar.md", "\n\n".join([*sections, caption(tuner, "images")]))
 
 

@@ -62,7 +62,7 @@ def step_entrant(
 
 def inference(depth: int, settings: Settings) -> Iterator[dict[str, Any]]:
     """Times a forward pass per image, with batch norm folded away in every entrant."""
-    sizes, entrants = _batch_sizes(settings, cpu=(8, 32, 128)), []
+    sizes, entrants = batch_sizes(settings, cpu=(8, 32, 128)), []
     for name in _FAMILIES[depth]:
         model = _create(name, settings)
         folded = models.fold_batch_norm(model)
@@ -81,7 +81,7 @@ def inference(depth: int, settings: Settings) -> Iterator[dict[str, Any]]:
 def training(depth: int, settings: Settings) -> Iterator[dict[str, Any]]:
     """Times a training step per image, in one race for each batch size."""
     networks = {name: _create(name, settings) for name in _FAMILIES[depth][:-1]}
-    for size in _batch_sizes(settings, cpu=(32, 128)):
+    for size in batch_sizes(settings, cpu=(32, 128)):
         entrants = [step_entrant(*named, *random_batch(size)) for named in networks.items()]
         if depth == 18:
             entrants += _torch_entrants(settings, [size], training=True)
@@ -89,7 +89,8 @@ def training(depth: int, settings: Settings) -> Iterator[dict[str, Any]]:
         yield race(case, entrants, settings.rounds)
 
 
-def _batch_sizes(settings: Settings, *, cpu: tuple[int, ...]) -> tuple[int, ...]:
+def batch_sizes(settings: Settings, *, cpu: tuple[int, ...]) -> tuple[int, ...]:
+    """Returns the sizes to try. An accelerator needs large ones to be kept busy."""
     if settings.tiny:
         return (2,)
     return cpu if jax.default_backend() == "cpu" else (128, 512)
@@ -97,7 +98,8 @@ def _batch_sizes(settings: Settings, *, cpu: tuple[int, ...]) -> tuple[int, ...]
 
 def _create(name: str, settings: Settings, **changes: Any) -> models.ResNet:
     small: dict[str, Any] = {"width": 4, "blocks": (1, 1)} if settings.tiny else {}
-    return models.create(name, rngs=nnx.Rngs(0), **small, **changes)
+    # Residuals of 0 would hide a wrong layer from the checks.
+    return models.create(name, rngs=nnx.Rngs(0), zero_residuals=False, **small, **changes)
 
 
 def _torch_entrants(settings: Settings, sizes: Sequence[int], *, training: bool) -> list[Entrant]:

@@ -33,6 +33,8 @@ class Architecture(Spec):
         readout: A kind of `nn.Readout`.
         activation: The nonlinearity.
         batch_norm: Without it, the weights start as PyTorch's do, as in the kernel talk.
+        zero_residuals: Whether each block's last batch norm, if it has one, starts with a scale
+            of 0. The block is then its shortcut at first, and a deep network learns much sooner.
     """
 
     blocks: tuple[int, ...] = (2, 2, 2, 2)
@@ -52,6 +54,7 @@ class Architecture(Spec):
     readout: readouts.Kind = "mean"
     activation: Literal["relu", "gelu"] = "relu"
     batch_norm: bool = True
+    zero_residuals: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

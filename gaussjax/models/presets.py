@@ -13,7 +13,7 @@ from gaussjax.models.resnet import ResNet
 from gaussjax.models.vgg import VGG, VGGSpec
 from gaussjax.ops.arguments import check_choice
 
-_FIFTY: dict[str, Any] = {"blocks": (3, 4, 6, 3), "bottleneck": True}
+_FIFTY: dict[str, Any] = {"blocks": (3, 4, 6, 3), "bottleneck": True, "zero_residuals": True}
 _GAUSSNET: dict[str, Any] = {
     "gauss": "spatial",
     "subsample": "average",

@@ -81,6 +81,8 @@ class Block(nnx.Module):
             )
             for i, size in enumerate(sizes)
         )
+        if spec.zero_residuals and (last := self.layers[-1].norm) is not None:
+            last.scale = nnx.Param(jnp.zeros(self.out_features))
         ends = (in_features, self.out_features)
         self.projection = nnx.data(
             ConvNorm(spec, ends, 1, strides=strides, sigma=None, rngs=rngs)

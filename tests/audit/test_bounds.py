@@ -68,7 +68,7 @@ def test_the_papers_constant_fails_where_ours_holds():
 
 @pytest.mark.parametrize("name", ["gaussnet18-stable", "resnet50"])
 def test_a_models_bounds_hold(name):
-    model = models.create(name, width=2, blocks=(1, 1), rngs=nnx.Rngs(0))
+    model = models.create(name, width=2, blocks=(1, 1), zero_residuals=False, rngs=nnx.Rngs(0))
     rows = models.shift_bounds(model, ref.noise(2, 8, 8, 3))
     assert [row["name"] for row in rows] == ["Theorem 3", "Equation 57", "Theorem 7"]
     assert all(0 < row["measured"] < row["bound"] for row in rows)

@@ -79,6 +79,12 @@ def test_stem_pool_is_the_usual_max_pool():
     ref.assert_close(model.features(x), nnx.Sequential(*model.blocks)(y))
 
 
+def test_a_50_layer_block_starts_as_its_shortcut():
+    block = models.create("resnet50", width=2, blocks=(2,), rngs=nnx.Rngs(0)).blocks[1]
+    x = ref.noise(2, 4, 4, 8)
+    np.testing.assert_array_equal(forward(block, x), np.maximum(x, 0))
+
+
 def test_mixed_precision_keeps_parameters_and_logits_in_float32():
     model, x = small("gaussnet18", dtype="bfloat16"), ref.noise(2, 8, 8, 3)
     assert nnx.eval_shape(lambda m: m.features(x), model).dtype == jnp.bfloat16
