@@ -1,4 +1,4 @@
-"""How the cost grows with the input, and what a call without `jit` adds."""
+"""How the cost grows with the input, and what a gradient or a call without `jit` costs."""
 
 import functools
 import math
@@ -39,7 +39,15 @@ def scaling(settings: Settings) -> Iterator[dict[str, Any]]:
         entrants = [
             jitted_entrant("usual size", function, usual, items=millions),
             jitted_entrant("ten times the size", function, large, items=10 * millions),
+            jitted_entrant(
+                "its gradient", functools.partial(_pull, function), usual, items=millions
+            ),
             Entrant("without jit", functools.partial(function, jax.device_put(usual)), millions),
         ]
         case = f"{name}, {'×'.join(map(str, shape))}, per million values"
         yield race(case, entrants, settings.rounds)
+
+
+def _pull(function: Callable, x: jax.Array) -> jax.Array:
+    """Runs only the backward pass, as every function here is linear and keeps its shape."""
+    return jax.vjp(function, x)[1](x)[0]

@@ -4,7 +4,6 @@ Each plan takes `(outer, size, inner)` and returns `(outer, filters, length, inn
 """
 
 import dataclasses
-import itertools
 import math
 
 import jax
@@ -17,6 +16,7 @@ from gaussjax.ops.arguments import working_dtype
 from gaussjax.ops.axis_map import AxisMap
 from gaussjax.ops.borders import extend
 from gaussjax.ops.plans import choice
+from gaussjax.ops.plans.sliding import sliding_sum
 
 METHODS = ("auto", "stencil", "matrix", "fft")
 
@@ -30,10 +30,7 @@ def apply_bank(x: jax.Array, axis_map: AxisMap, axis: int, method: str = "auto")
     flat = x.astype(dtype).reshape(math.prod(before), size, math.prod(after))
     if method == "auto":
         method = choice.axis_method(axis_map, size)
-    if method == "stencil":
-        result = _stencil(flat, axis_map, choice.stencil_parts(axis_map, x.shape[-1]))
-    else:
-        result = (_matrix if method == "matrix" else _fft)(flat, axis_map)
+    result = {"stencil": _stencil, "matrix": _matrix, "fft": _fft}[method](flat, axis_map)
     return result.astype(x.dtype).reshape(*before, len(weights), axis_map.length, *after)
 
 
@@ -63,25 +60,19 @@ def _rows(x: jax.Array, axis_map: AxisMap, count: int) -> jax.Array:
     return _extended(x.swapaxes(1, 2).reshape(outer * inner, size), axis_map, count)
 
 
-def _stencil(x: jax.Array, axis_map: AxisMap, parts: int) -> jax.Array:
-    """Sums shifted slices, which XLA fuses into one pass for each part. For short filters."""
+def _stencil(x: jax.Array, axis_map: AxisMap) -> jax.Array:
+    """Sums shifted slices, which XLA fuses into one pass. For short filters."""
     outer, _, inner = x.shape
-    length, stride = axis_map.length, axis_map.stride
-    rows = length + (axis_map.width - 1) // stride
+    length, stride, (filters, width) = axis_map.length, axis_map.stride, axis_map.weights.shape
+    rows = length + (width - 1) // stride
     phases = _extended(x, axis_map, rows * stride).reshape(outer, 1, rows, stride, inner)
-
-    def outputs(first: int, last: int) -> jax.Array:
-        total = jnp.zeros((), x.dtype)
-        for tap in range(axis_map.width):
-            row, phase = divmod(tap, stride)
-            # One long axis vectorises even when there are only three channels.
-            samples = phases[:, :, :, phase].reshape(outer, 1, rows * inner)
-            samples = lax.slice_in_dim(samples, (row + first) * inner, (row + last) * inner, axis=2)
-            total += axis_map.weights[None, :, tap, None] * samples
-        return total
-
-    ends = [length * part // parts for part in range(parts + 1)]
-    return jnp.concatenate([outputs(*span) for span in itertools.pairwise(ends)], axis=2)
+    total = jnp.zeros((), x.dtype)
+    for phase in range(min(stride, width)):
+        weights = axis_map.weights[None, :, phase::stride]
+        # One long axis vectorises even when there are only three channels.
+        samples = phases[:, :, : length + weights.shape[-1] - 1, phase]
+        total += sliding_sum(lax.collapse(samples, 2).repeat(filters, 1), weights, inner)
+    return total
 
 
 def _matrix(x: jax.Array, axis_map: AxisMap) -> jax.Array:

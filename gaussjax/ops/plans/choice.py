@@ -24,14 +24,6 @@ def is_wide(size: int, inner: int) -> bool:
     return _count(inner) >= max(64, 2 * size)
 
 
-def stencil_parts(axis_map: AxisMap, channels: int) -> int:
-    """Returns in how many parts to compute a stencil's output.
-
-    Joining two costs a copy, but keeps XLA from looping over a few channels, unvectorised.
-    """
-    return 2 if 1 < _count(channels) < 8 and axis_map.width > 5 else 1
-
-
 def is_tiny(space: Sequence[int]) -> bool:
     """Tells whether one matrix over all pixels beats a pass along each axis."""
     return math.prod(space) <= 64
