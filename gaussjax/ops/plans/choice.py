@@ -51,7 +51,7 @@ def axis_method(axis_map: AxisMap, size: int) -> str:
     is_bank = len(axis_map.weights) > 1 and axis_map.width <= 128
     if is_bank or (axis_map.stride > 1 and axis_map.width > 2 and size <= 64):
         return "matrix"
-    if axis_map.width <= (17 if size <= 64 else 33):
+    if axis_map.width <= (11 if size <= 64 else 33):
         return "stencil"
     return "matrix" if axis_map.width <= 192 or size <= 384 else "fft"
 
