@@ -4,7 +4,7 @@ import dataclasses
 
 from experiments.options import Options, main
 from experiments.regularizers.columns import Column, few_examples
-from experiments.regularizers.methods import BASELINE, DEFORMED, Ladder
+from experiments.regularizers.methods import BASELINE, DEFORMED, NONE, Ladder
 from experiments.regularizers.tables import caption, section
 from experiments.regularizers.talk import MNIST
 from experiments.regularizers.tuning import Tuner, complete, ranked
@@ -45,6 +45,7 @@ def mnist(options: Options) -> None:
     )
     complete(more, methods)
     sections.append(section(more, {method: MNIST[method][1] for method in methods}))
+    methods = [NONE, *methods]  # with Adam, any weight decay can be worse than none
     complete(gauss, methods)
     sections.append(section(gauss, dict.fromkeys(methods)))
     note = "(*) trains on deformed digits too. The deformations are ours, not infimnist's. "
