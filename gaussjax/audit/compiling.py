@@ -78,7 +78,7 @@ def _compile_traced(traced: ClosedJaxpr, shapes: Any, batch: Any) -> Callable:
         outputs = jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, weights))(*inputs)
         return jax.tree.unflatten(jax.tree.structure(shapes), outputs)
 
-    weights = devices.copy_to_all(jax.tree.map(jnp.asarray, traced.consts))
+    weights = devices.copy_to_all(jax.device_put(traced.consts))
     lowered = _jit(with_weights).lower(weights, batch)
     text = lowered.as_text()
     if "callback" in text:  # the text does not say which Python function is called
