@@ -105,5 +105,6 @@ def dense_method(shape: Sequence[int], kernel: Sequence[int]) -> str:
 
 
 def is_slow_in_xla(shape: Sequence[int], kernel: Sequence[int]) -> bool:
-    """True for a map smaller than the kernel, and for a single tap, whose gradient is slow."""
-    return max(kernel[:-2]) == 1 or bool(np.less(shape[1:-1], kernel[:-2]).any())
+    """On a CPU: a map smaller than the kernel, or a single tap, whose gradient is slow."""
+    is_small = max(kernel[:-2]) == 1 or bool(np.less(shape[1:-1], kernel[:-2]).any())
+    return is_small and jax.default_backend() == "cpu"
