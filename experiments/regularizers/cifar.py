@@ -27,7 +27,8 @@ def tuners(options: Options) -> list[Tuner]:
     for model, augmented in itertools.product(("vgg11", "resnet18-nobn"), (False, True)):
         name = f"{model}, 1,000 images, {'with' if augmented else 'no'} augmentation"
         recipe = few_examples(1000, 0.2, options, **(AUGMENTATION if augmented else {}))
-        column = Column(name, model, "cifar10", recipe, LADDERS, options)
+        # The best unregularized rate can be one that underfits, where no regularizer could help.
+        column = Column(name, model, "cifar10", recipe, LADDERS, options, raises_rate=True)
         found.append(Tuner(column, found[0] if found and options.is_reduced else None))
     return found
 

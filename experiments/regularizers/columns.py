@@ -26,6 +26,7 @@ class Column:
     recipe: Recipe
     ladders: Mapping[str, Ladder]
     options: Options
+    raises_rate: bool = False  # whether each method may take a higher learning rate of its own
 
     def train(self, changes: dict[str, Any], dataset: data.Dataset | None = None) -> Run:
         recipe = dataclasses.replace(self.recipe, validate_every=self.recipe.epochs, **changes)

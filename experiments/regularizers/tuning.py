@@ -36,7 +36,7 @@ class NotRunError(LookupError):
 
 @dataclasses.dataclass(frozen=True)
 class Tuner:
-    """Tunes a column. All its methods share the learning rate that is best with no regularizer.
+    """Tunes a column. Its methods start from the learning rate that is best with no regularizer.
 
     In a combination the first ingredient is tuned, and the others keep the strength that was
     best for them alone: in this column, or in `lead` if there is one. A search starts from the
@@ -59,6 +59,9 @@ class Tuner:
         if self.lead or method != first:
             known = self.lead.choose(method, run=run) if self.lead else self.choose(first, run=run)
             ladder = ladder.around(known[0][SETTINGS[first]])
+        if self.column.raises_rate:
+            probe = settings | {SETTINGS[first]: ladder.at(0)}
+            settings["learning_rate"] = self._raised_rate(probe, run)
         return self._climb(SETTINGS[first], ladder, settings, run)
 
     def score(self, method: str, seed: int, *, run: bool) -> np.ndarray:
@@ -72,6 +75,16 @@ class Tuner:
         return _unpacked(
             self._stored("scores", _SCORES, settings, compute, run, seed=seed)["units"]
         )
+
+    def _raised_rate(self, settings: Settings, run: bool) -> float:
+        """Goes up the learning rates for as long as that helps."""
+        ladder = self.column.ladders["learning_rate"].around(settings["learning_rate"])
+
+        def score(rung: int) -> float:
+            return self._validate(settings | {"learning_rate": ladder.at(rung)}, run)
+
+        peaks = (rung for rung in range(_EXTRA_RUNGS) if score(rung) >= score(rung + 1))
+        return ladder.at(next(peaks, _EXTRA_RUNGS))
 
     def _climb(
         self, name: str, ladder: Ladder, rest: Settings, run: bool

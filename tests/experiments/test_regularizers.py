@@ -42,6 +42,19 @@ def test_settings_climb_on_validation_and_only_the_choice_meets_the_test_set(tmp
     assert "+10.00 (+4.02 to +15.98)" in tables.section(tuner, {"‖∇f‖²": None})
 
 
+class Underfit(Hills):
+    def validate(self, changes):
+        slowed = 100 if "gradient_penalty" in changes else 1
+        return super().validate(changes | {"learning_rate": changes["learning_rate"] / slowed})
+
+
+@pytest.mark.parametrize(("raises_rate", "rate"), [(False, 1), (True, 100)])
+def test_a_method_may_raise_its_own_learning_rate(tmp_path, raises_rate, rate):
+    tuner = Tuner(Underfit("hills", "", "", None, LADDERS, Options(results=tmp_path), raises_rate))
+    assert tuner.choose(BASELINE, run=True)[0]["learning_rate"] == 1
+    assert tuner.choose("‖∇f‖²", run=True)[0] == {"learning_rate": rate, "gradient_penalty": 0.1}
+
+
 def test_a_homology_task_keeps_families_apart():
     names = {"A": "a.1.1.1", "R": "a.1.1.2", "N": "a.1.2.1", "D": "b.1.1.1", "C": "c.1.1.1"}
     domains = Domains({tuple(name.split(".")): [letter] * 10 for letter, name in names.items()})
