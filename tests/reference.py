@@ -48,7 +48,7 @@ def bank(sigma, order=2, ndim=2, derivatives="sobel", radius=None):
     members = [m for m in itertools.product(range(order + 1), repeat=ndim) if sum(m) <= order]
     members.sort(key=lambda m: (sum(m), [-n for n in m]))
     sigmas = np.broadcast_to(sigma, ndim)
-    return np.stack([math.prod(np.ix_(*map(factor, sigmas, m))) for m in members])
+    return np.stack([math.prod(np.ix_(*map(factor, sigmas, m, strict=True))) for m in members])
 
 
 def convolve(x, kernel, mode):

@@ -20,7 +20,7 @@ class Domains:
     families: dict[Family, list[str]]
 
     @classmethod
-    def read(cls, path: Path) -> "Domains":
+    def read(cls, path: Path) -> Domains:
         families = collections.defaultdict(list)
         for header, residues in fasta.read(path):
             if not (found := re.match(r"\S+ ([a-z](?:\.\d+){3})\b", header.lower())):

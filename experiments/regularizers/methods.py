@@ -27,7 +27,7 @@ class Ladder(NamedTuple):
     def at(self, rung: int) -> float:
         return float(f"{self.centre * self.ratio**rung:.2g}")
 
-    def around(self, value: float) -> "Ladder":
+    def around(self, value: float) -> Ladder:
         """Returns the same ladder, centred on the rung nearest a value."""
         rung = round(math.log(value / self.centre, self.ratio))
         return Ladder(self.centre * self.ratio**rung, self.ratio)

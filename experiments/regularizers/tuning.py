@@ -44,7 +44,7 @@ class Tuner:
     """
 
     column: Column
-    lead: "Tuner | None" = None
+    lead: Tuner | None = None
 
     def choose(self, method: str, *, run: bool) -> tuple[Settings, float]:
         """Returns the best settings and their validation score."""

@@ -124,8 +124,8 @@ class Audit:
         self._enforce_threshold(record)
 
     def _measure(
-        self, subject: "Subject", dataset: "Dataset", sweeps: list["Sweep"]
-    ) -> tuple["Report", list[str]]:
+        self, subject: Subject, dataset: Dataset, sweeps: list[Sweep]
+    ) -> tuple[Report, list[str]]:
         from gaussjax import audit, models
         from gaussjax.audit.checks import label_offset, no_better_than_chance
         from gaussjax.report.progress import progress_bar
@@ -168,9 +168,7 @@ class Audit:
             sys.exit(TOO_UNSTABLE)
 
 
-def _without_foreign_labels(
-    dataset: "Dataset", subject: "Subject", names: tuple[str, ...]
-) -> "Dataset":
+def _without_foreign_labels(dataset: Dataset, subject: Subject, names: tuple[str, ...]) -> Dataset:
     """Drops the labels of a named data set if the model was trained on other classes."""
     if dataset.files or dataset.labels is None:  # a folder's were lined up as it was read
         return dataset
@@ -182,7 +180,7 @@ def _without_foreign_labels(
     return dataclasses.replace(dataset, labels=None, notes=(*dataset.notes, note))
 
 
-def _check_comparable(first: "Subject", second: "Subject") -> None:
+def _check_comparable(first: Subject, second: Subject) -> None:
     for field in ("num_classes", "class_names", "preprocessing"):
         values = [getattr(subject.spec, field, None) for subject in (first, second)]
         if None not in values and values[0] != values[1]:

@@ -108,7 +108,7 @@ class Convert:
         recipe.check(least_epochs=0)
         return sigma if self.sigma is None else self.sigma, recipe
 
-    def _changed(self, model: "ResNet", sigma: float) -> tuple["ResNet", dict[str, float]]:
+    def _changed(self, model: ResNet, sigma: float) -> tuple[ResNet, dict[str, float]]:
         from gaussjax import pretrained
 
         if self.method != "project":
@@ -118,11 +118,11 @@ class Convert:
         return pretrained.project(model, self.kernel_sigma)
 
 
-def _fingerprint(model: "ResNet") -> str:
+def _fingerprint(model: ResNet) -> str:
     return hashlib.sha256(model.head.kernel[...].tobytes()).hexdigest()
 
 
-def _scores(original: "ResNet", converted: "ResNet", images: Any) -> dict[str, float]:
+def _scores(original: ResNet, converted: ResNet, images: Any) -> dict[str, float]:
     from gaussjax import shift_sensitivity
 
     before, after = (shift_sensitivity(model, images) for model in (original, converted))

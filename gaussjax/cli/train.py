@@ -33,20 +33,20 @@ class Training:
     recipe: Recipe = dataclasses.field(default_factory=Recipe)
     """How to train."""
 
-    def architecture(self, model: str) -> "Spec":
+    def architecture(self, model: str) -> Spec:
         from gaussjax import models
 
         has_sigma = getattr(models.resolve(model), "sigma", None) is not None
         changes = {"sigma": self.sigma} if has_sigma and self.sigma is not None else {}
         return models.resolve(model, width=self.width, dtype=self.dtype, **changes)
 
-    def training_set(self) -> "Dataset":
+    def training_set(self) -> Dataset:
         self.recipe.check(least_epochs=0)  # before any download
         if idle := self.recipe.idle_setting():
             raise ValueError("--{} does nothing without --{}.".format(*idle).replace("_", "-"))
         return self.load("train", self.train_images)
 
-    def load(self, split: str, limit: int | None) -> "Dataset":
+    def load(self, split: str, limit: int | None) -> Dataset:
         from gaussjax import data
 
         resizing = data.Preprocessing((self.image_size, self.image_size), crop_fraction=1.0)
@@ -55,7 +55,7 @@ class Training:
             print(f"{dataset.name}: {note.encode('unicode_escape').decode()}", file=sys.stderr)
         return dataset
 
-    def fit(self, model: str, training_set: "Dataset", folder: Path) -> "Run":
+    def fit(self, model: str, training_set: Dataset, folder: Path) -> Run:
         from gaussjax.data.sources import absolute
         from gaussjax.train import fit
 

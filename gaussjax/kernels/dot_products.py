@@ -80,7 +80,7 @@ class Kappa:
         return 1.0 * (j == self.degree)
 
 
-def as_kappa(kernel: "Kappa | Name", bandwidth: float) -> Kappa:
+def as_kappa(kernel: Kappa | Name, bandwidth: float) -> Kappa:
     """Lets a name stand for a kernel."""
     return kernel if isinstance(kernel, Kappa) else Kappa(kernel, bandwidth)
 

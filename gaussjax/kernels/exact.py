@@ -65,7 +65,7 @@ def gram(
     # Pairs are numbered row by row, from the diagonal on if the matrix is symmetric.
     skipped = np.arange(len(x)) * same
     ends = np.cumsum(len(y) - skipped)
-    size = together * min(-(-ends[-1] // together // threads), _PASSES_IN_A_BLOCK)
+    size = together * min(-(-int(ends[-1]) // together // threads), _PASSES_IN_A_BLOCK)
 
     def block(start: int) -> jax.Array:
         numbers = np.arange(start, start + size).clip(max=ends[-1] - 1)

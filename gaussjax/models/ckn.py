@@ -88,7 +88,7 @@ class CKN(Network):
         x = jax.lax.collapse(x.mean(-4) if self.spec.rotations else x, -3).astype("float32")
         return unit(x - x.mean(-1, keepdims=True))
 
-    def frozen(self) -> "CKN":
+    def frozen(self) -> CKN:
         """Returns a copy for inference, with `CKNConv.frozen` layers."""
         copy = nnx.clone(self)
         copy.layers = nnx.List(layer.frozen() for layer in self.layers)

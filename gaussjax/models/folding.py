@@ -1,17 +1,13 @@
 """Batch norm, folded away for inference."""
 
-from typing import TypeVar
-
 import jax
 from flax import nnx
 from jax import lax
 
 from gaussjax.models.resnet import ConvNorm
 
-Model = TypeVar("Model", bound=nnx.Module)
 
-
-def fold_batch_norm(model: Model) -> Model:
+def fold_batch_norm[Model: nnx.Module](model: Model) -> Model:
     """Returns a copy for inference, with each batch norm merged into the convolution before it.
 
     The copy gives the logits of `model` in evaluation mode. `model` is left untouched.

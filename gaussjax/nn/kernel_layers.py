@@ -45,7 +45,7 @@ class CKNConv(nnx.Module):
         options: dict = {"stride": self.strides, "grid": self.grid, "mode": self.mode}
         return ckn_conv(x, self.anchors[...], self.kappa, mixing=mixing, **options)
 
-    def frozen(self) -> "CKNConv":
+    def frozen(self) -> CKNConv:
         """Returns a copy with nothing to train, which keeps its matrix R instead of finding it."""
         copy = nnx.clone(self)
         copy.anchors = nnx.Variable(self.anchors[...])

@@ -1,6 +1,6 @@
 """The five border rules, with SciPy's names and meanings."""
 
-from typing import Literal, TypeVar, get_args
+from typing import Literal, get_args
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +10,6 @@ from jax import lax
 from gaussjax.ops.arguments import check_choice
 
 Mode = Literal["constant", "nearest", "reflect", "mirror", "wrap"]
-Positions = TypeVar("Positions", np.ndarray, jax.Array)
 
 
 def check_mode(mode: object) -> None:
@@ -23,7 +22,9 @@ def period(size: int, mode: Mode) -> int | None:
     return {"wrap": size, "reflect": 2 * size, "mirror": max(2 * size - 2, 1)}.get(mode)
 
 
-def source_indices(positions: Positions, size: int, mode: Mode) -> Positions:
+def source_indices[Positions: (np.ndarray, jax.Array)](
+    positions: Positions, size: int, mode: Mode
+) -> Positions:
     """Maps positions on the extended axis to the samples that they copy.
 
     With `constant`, a position outside copies nothing and maps to -1 or `size`.
@@ -41,7 +42,9 @@ def source_indices(positions: Positions, size: int, mode: Mode) -> Positions:
     return (fold - abs(2 * phase - fold)) // 2
 
 
-def sample(x: jax.Array, positions: Positions, axis: int, mode: Mode) -> jax.Array:
+def sample[Positions: (np.ndarray, jax.Array)](
+    x: jax.Array, positions: Positions, axis: int, mode: Mode
+) -> jax.Array:
     """Reads the extended signal at integer positions along one axis."""
     indices = source_indices(positions, x.shape[axis], mode)
     return (

@@ -12,7 +12,8 @@ def markdown_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> s
     cells = [[_escape(str(cell)) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
+    padded = (map(str.ljust, row, widths, strict=True) for row in cells)
+    return "\n".join(f"| {' | '.join(row)} |" for row in padded)
 
 
 def sensitivity_table(summaries: Mapping[str, Mapping[str, Any]], data: str) -> str:

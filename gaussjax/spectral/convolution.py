@@ -87,7 +87,7 @@ def _enclosure(size: Sizes, taps: Sizes, strides: Sizes, mode: Mode) -> tuple[fl
     if _is_periodic(size, strides, mode):
         return 1, size
     grid = tuple(-(-(n + k - 1) // s) * s for n, k, s in zip(size, taps, strides, strict=True))
-    return math.prod(map(_extension, size, taps, [mode] * len(size))), grid
+    return math.prod(map(_extension, size, taps, [mode] * len(size), strict=True)), grid
 
 
 @functools.partial(jax.jit, static_argnums=(1, 2, 3, 4))

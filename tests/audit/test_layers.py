@@ -17,7 +17,6 @@ def network(first, second):
     return nnx.Sequential(convs[0], first, convs[1], jax.nn.relu, second, convs[2])
 
 
-@pytest.mark.quick
 @pytest.mark.parametrize(
     ("kinds", "culprit"),
     [(("stride", "gaussian"), "layers.1"), (("gaussian", "stride"), "layers.4")],

@@ -31,7 +31,6 @@ def centred(logits):
     return logits - logits.mean(-1, keepdims=True)
 
 
-@pytest.mark.quick
 def test_shifts_match_a_loop_over_scipy():
     report = audit.measure(linear, IMAGES, LABELS, tests=[sweeps.shifts(2, "reflect")])
     outcome, original = report.outcomes["shift"], linear(IMAGES)
@@ -91,7 +90,6 @@ def test_an_invariant_model_passes_the_circular_protocols_only():
     assert [report.outcomes[name].flips.any() for name in tests] == [False, True, False]
 
 
-@pytest.mark.quick
 @pytest.mark.parametrize("form", ["host", "nnx", "linen", "pair"])
 def test_every_kind_of_model_gives_one_result(form):
     layer = nnx.Linear(96, 4, kernel_init=lambda *_: jax.numpy.asarray(W), rngs=nnx.Rngs(0))

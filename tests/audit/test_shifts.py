@@ -46,7 +46,6 @@ def compilations():
     jax.monitoring.unregister_event_duration_listener(listen)
 
 
-@pytest.mark.quick
 @pytest.mark.parametrize("batch_size", [None, 1, 5, 23])
 def test_matches_a_loop_over_scipy_shifts(batch_size):
     result = shift_sensitivity(linear, IMAGES, LABELS, batch_size=batch_size)
@@ -85,7 +84,6 @@ def test_interval_covers_the_truth_when_an_images_shifts_go_together():
     assert 0.93 < np.mean(covered) < 0.97
 
 
-@pytest.mark.quick
 @pytest.mark.parametrize("form", ["module", "closure"])
 def test_new_weights_give_new_results_without_recompiling(form):
     model = Net()
@@ -119,7 +117,6 @@ def test_scalars_numpy_weights_and_callbacks_are_never_stale():
             np.testing.assert_array_equal(shift_sensitivity(predict, IMAGES).predictions, expected)
 
 
-@pytest.mark.quick
 def test_a_module_in_training_mode_is_scored_in_evaluation_mode_and_left_alone():
     model = Net()
     result = shift_sensitivity(model, IMAGES)
@@ -129,7 +126,6 @@ def test_a_module_in_training_mode_is_scored_in_evaluation_mode_and_left_alone()
     np.testing.assert_array_equal(result.predictions, model(IMAGES).argmax(1))
 
 
-@pytest.mark.quick
 def test_a_closure_over_a_module_in_training_mode_is_refused():
     model = Net()
     with pytest.raises(ValueError, match=r"call model\.eval"):

@@ -15,7 +15,6 @@ def python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
 
 
-@pytest.mark.quick
 def test_compare_writes_a_table_and_figure_that_audit_reproduces(tmp_path, capsys):
     entry.main(["compare", *SMALL, "--models", "resnet18", "gaussnet18", "--test-images", "30"])
     folder = tmp_path / "runs" / "compare"

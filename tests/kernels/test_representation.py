@@ -64,7 +64,6 @@ def test_p_preserves_distances_and_m_and_a_do_not_stretch_them(seed, gap):
     assert np.linalg.norm(stages[2][0]) == pytest.approx(np.linalg.norm(x), rel=1e-3)
 
 
-@pytest.mark.quick
 def test_the_exact_kernel_is_that_of_the_explicit_features():
     images, options = ref.noise(4, 5, 6, 2), {"patches": (3, 2, 3), "strides": (2, 2, 3)}
     expected = brute_force(images, **options, bandwidth=0.6)

@@ -55,7 +55,6 @@ def test_sigma_doubles_where_subsampling_was_removed():
     np.testing.assert_allclose(sigmas, 0.763 * np.repeat([1, 2, 4, 8], 2))
 
 
-@pytest.mark.quick
 @pytest.mark.parametrize("name", ["gaussnet18", "resnet50-aa"])
 def test_folding_batch_norm_keeps_the_logits_and_the_original(name):
     model, x = small(name), ref.noise(2, 8, 8, 3)

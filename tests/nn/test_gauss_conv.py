@@ -11,7 +11,6 @@ from gaussjax.nn import GaussConv
 from tests import reference as ref
 
 
-@pytest.mark.quick
 @pytest.mark.parametrize("ndim", [1, 2, 3])
 def test_equals_a_flax_convolution_with_its_dense_kernel(ndim):
     shared = {"strides": 2, "feature_group_count": 2, "rngs": nnx.Rngs(0)}

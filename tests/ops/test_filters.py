@@ -24,7 +24,6 @@ def check(x, sigma, order=0, method="auto", dtype="float32", **options):
     ref.assert_agrees(actual, expected, norm, x, dtype)
 
 
-@pytest.mark.quick
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("mode", ref.MODES)
 def test_matches_scipy_with_per_axis_settings(mode, method):

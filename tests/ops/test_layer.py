@@ -43,7 +43,6 @@ def test_both_kinds_of_derivative_converge_at_large_sigma():
     )
 
 
-@pytest.mark.quick
 @pytest.mark.parametrize(("method", "mode"), CASES)
 def test_values_and_gradients_match_dense_matrices(method, mode):
     x, w, cotangent = ref.noise(2, 9, 10, 3), ref.weights(6, 3, 4), ref.weights(2, 9, 10, 4)
@@ -191,7 +190,6 @@ def test_mistakes_are_named(options, message):
         gauss_conv(**good | options)
 
 
-@pytest.mark.quick
 @pytest.mark.parametrize("method", ["winograd", "spectral"])
 def test_a_large_input_is_recomputed_and_keeps_every_derivative(method):
     x, w = ref.noise(1, 32, 32, 64), ref.weights(6, 64, 2)

@@ -3,7 +3,6 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from jax.sharding import Mesh, PartitionSpec
@@ -12,8 +11,6 @@ from jax.test_util import check_grads
 import gaussjax
 from gaussjax.ops.plans.sliding import sliding_sum
 from tests import reference as ref
-
-pytestmark = pytest.mark.quick
 
 
 @given(st.integers(1, 4), st.integers(1, 3), st.integers(1, 5))

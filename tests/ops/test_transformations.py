@@ -65,7 +65,6 @@ def test_bfloat16_values_and_gradients(function):
         ref.assert_close(low, high, 3e-2)
 
 
-@pytest.mark.quick
 def test_exports_for_accelerators_with_a_symbolic_batch(function):
     shape = jax.export.symbolic_shape("batch, 9, 8, 2")
     run = jax.jit(jax.value_and_grad(lambda *args: jnp.square(function(*args)).sum(), (0, 1)))

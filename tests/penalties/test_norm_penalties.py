@@ -45,7 +45,6 @@ def assert_matches(penalty, by_hand):
     np.testing.assert_allclose(gradient, finite_differences(by_hand, W), rtol=2e-3, atol=1e-4)
 
 
-@pytest.mark.quick
 def test_gradient_norm_takes_each_classes_worst_example():
     assert_matches(
         lambda f: penalties.gradient_norm(f, X), lambda w: (jacobians(w) ** 2).sum(1).max(0).sum()

@@ -19,7 +19,6 @@ def linear(x, w=W):
     return x.reshape(len(x), -1) @ w
 
 
-@pytest.mark.quick
 def test_its_mean_is_that_over_all_eight_shifts():
     drifts = []
     for offset in itertools.product((-1, 0, 1), repeat=2):

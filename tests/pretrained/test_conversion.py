@@ -34,7 +34,6 @@ class Net(nnx.Module):
         return self.head(self.dropout(x.reshape(len(x), -1)))
 
 
-@pytest.mark.quick
 def test_any_models_strides_become_gaussian_on_the_same_grid():
     model = Net()
     converted = pretrained.antialias(model, 0.8)

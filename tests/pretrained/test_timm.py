@@ -28,7 +28,6 @@ def tiny_weights():
     return weights
 
 
-@pytest.mark.quick
 def test_a_local_file_is_read_with_its_config(tmp_path):
     weights = tiny_weights()
     save_file(weights, tmp_path / "model.safetensors")

@@ -51,7 +51,6 @@ def test_each_method_keeps_its_promise(shape, size, mode, stride):
     assert 1 - 1e-5 <= bound <= quick * (1 + 1e-5)
 
 
-@pytest.mark.quick
 def test_the_box_filter_has_its_closed_form_on_a_large_map():
     norm = spectral.conv_norm(np.ones((3, 3, 1, 1)), (40, 40), mode="constant")
     assert norm == pytest.approx((1 + 2 * np.cos(np.pi / 41)) ** 2, rel=1e-4)

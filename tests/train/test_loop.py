@@ -47,7 +47,6 @@ def copy(finished, tmp_path):
     return shutil.copytree(finished.folder, tmp_path / "moved")
 
 
-@pytest.mark.quick
 def test_learns_and_describes_itself(finished, copy):
     run, data = Run(copy), stripes()
     assert [row["epoch"] for row in run.history] == [1, 2, 3]
@@ -62,7 +61,6 @@ def test_learns_and_describes_itself(finished, copy):
     np.testing.assert_array_equal(model(data.images[::9]).argmax(1), data.labels[::9])
 
 
-@pytest.mark.quick
 def test_an_interrupted_run_resumes_bit_for_bit(finished, tmp_path, monkeypatch):
     validate, calls = loop.validate, []
 

@@ -83,7 +83,6 @@ def test_what_cannot_work_is_refused_before_training(tmp_path, images, changes, 
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.quick
 def test_a_folder_of_format_1_opens_and_resumes(tmp_path):
     """It was stopped after the first of two epochs, and names only the settings of its day."""
     folder = shutil.copytree(Path(__file__).with_name("run_format_1"), tmp_path / "run")

@@ -89,7 +89,8 @@ def spectral(x: jax.Array, weights: jax.Array, basis: Basis, job: Job) -> jax.Ar
     rows, analysis, synthesis = (matrix.astype(dtype) for matrix in transform[:3])
     pairs, count, _ = analysis.shape
 
-    vertical, horizontal = map(_responses, basis.taps, (height, width), transform.frequencies)
+    axes = basis.taps, (height, width), transform.frequencies
+    vertical, horizontal = map(_responses, *axes, strict=True)
     members = multi_indices(basis.order, 2)
     # A copy: JAX remembers the type of an array that it has seen, even if `enable_x64` changes.
     phases = transform.phases.astype(vertical.dtype)
