@@ -31,6 +31,8 @@ def apply_bank(x: jax.Array, axis_map: AxisMap, axis: int, method: str = "auto")
     if method == "auto":
         method = choice.axis_method(axis_map, size)
     result = {"stencil": _stencil, "matrix": _matrix, "fft": _fft}[method](flat, axis_map)
+    if method == "stencil" and after and choice.is_too_short_to_vectorise(after[-1]):
+        result = lax.optimization_barrier(result)  # or XLA fuses the reshape, and loops over that
     return result.astype(x.dtype).reshape(*before, len(weights), axis_map.length, *after)
 
 

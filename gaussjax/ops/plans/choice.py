@@ -29,6 +29,11 @@ def is_tiny(space: Sequence[int]) -> bool:
     return math.prod(space) <= 64
 
 
+def is_too_short_to_vectorise(channels: int) -> bool:
+    """Tells whether a CPU's innermost loop should run over more than this last axis."""
+    return 1 < _count(channels) < 8 and jax.default_backend() == "cpu"
+
+
 def matrix_block(axis_map: AxisMap, size: int) -> int | None:
     """Returns how many outputs to compute per block, or `None` for the whole matrix."""
     hop = 32 if len(axis_map.weights) == 1 else 16
