@@ -5,7 +5,7 @@ import itertools
 from experiments.options import Options, main
 from experiments.regularizers.columns import Column, few_examples
 from experiments.regularizers.methods import BASELINE, Ladder
-from experiments.regularizers.tables import caption, section
+from experiments.regularizers.tables import caption, contrasts, section
 from experiments.regularizers.talk import CIFAR
 from experiments.regularizers.tuning import Tuner, complete, ranked
 
@@ -19,6 +19,10 @@ LADDERS = {
     "‖f‖²_δ": Ladder(0.03, 2),
     "‖∇f‖²": Ladder(1e-3),
 }
+CONTRASTS = [
+    ("‖∇f‖²", "SN proj"),
+    *((method, method.partition(" + ")[0]) for method in CIFAR if " + " in method),
+]
 
 
 def tuners(options: Options) -> list[Tuner]:
@@ -39,6 +43,8 @@ def cifar(options: Options) -> None:
         methods = [BASELINE, *ranked(tuner.lead, CIFAR)[:2]] if tuner.lead else list(CIFAR)
         complete(tuner, methods)
         sections.append(section(tuner, {method: CIFAR[method][index] for method in methods}))
+        if not tuner.lead:
+            sections.append(contrasts(tuner, CONTRASTS))
     options.publish("regularizers_cifar.md", "\n\n".join([*sections, caption(tuner, "images")]))
 
 

@@ -1,7 +1,7 @@
 """A column's results, beside the talk's figures."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from scipy import stats
@@ -39,6 +39,12 @@ def section(tuner: Tuner, talk: Mapping[str, float | None]) -> str:
         rows.append([method, "" if theirs is None else f"{theirs:.2f}", *cells])
     header = ["Method", "Talk", "Ours", "Seeds", "Gain", "Validation", "Settings"]
     return f"# {tuner.column.name}\n\n{markdown_table(header, rows)}"
+
+
+def contrasts(tuner: Tuner, pairs: Iterable[tuple[str, str]]) -> str:
+    """Returns a table of one method's gain over another, for each pair."""
+    rows = [[a, b, _gain(_scores(tuner, a), _scores(tuner, b)) or NOT_RUN] for a, b in pairs]
+    return markdown_table(["Method", "Against", "Gain"], rows)
 
 
 def caption(tuner: Tuner, units: str) -> str:
