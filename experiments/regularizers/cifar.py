@@ -19,6 +19,7 @@ LADDERS = {
     "‖f‖²_δ": Ladder(0.03, 2),
     "‖∇f‖²": Ladder(1e-3),
 }
+HALF_BATCHES = " The ResNets take as many steps as the VGGs, on batches of half the size."
 CONTRASTS = [
     ("‖∇f‖²", "SN proj"),
     *((method, method.partition(" + ")[0]) for method in CIFAR if " + " in method),
@@ -30,7 +31,10 @@ def tuners(options: Options) -> list[Tuner]:
     found: list[Tuner] = []
     for model, augmented in itertools.product(("vgg11", "resnet18-nobn"), (False, True)):
         name = f"{model}, 1,000 images, {'with' if augmented else 'no'} augmentation"
-        recipe = few_examples(1000, 0.2, options, **(AUGMENTATION if augmented else {}))
+        # A step of the ResNet costs about four of the VGG's.
+        batch = 64 if options.is_reduced and model != "vgg11" else 128
+        changes = AUGMENTATION if augmented else {}
+        recipe = few_examples(1000, 0.2, options, largest_batch=batch, **changes)
         # The best unregularized rate can be one that underfits, where no regularizer could help.
         column = Column(name, model, "cifar10", recipe, LADDERS, options, raises_rate=True)
         found.append(Tuner(column, found[0] if found and options.is_reduced else None))
@@ -45,7 +49,8 @@ def cifar(options: Options) -> None:
         sections.append(section(tuner, {method: CIFAR[method][index] for method in methods}))
         if not tuner.lead:
             sections.append(contrasts(tuner, CONTRASTS))
-    options.publish("regularizers_cifar.md", "\n\n".join([*sections, caption(tuner, "images")]))
+    sections.append(caption(tuner, "images") + HALF_BATCHES * options.is_reduced)
+    options.publish("regularizers_cifar.md", "\n\n".join(sections))
 
 
 if __name__ == "__main__":

@@ -48,9 +48,11 @@ class Column:
         return logits.argmax(1) == test.labels
 
 
-def few_examples(count: int, held_out: float, options: Options, **changes: Any) -> Recipe:
+def few_examples(
+    count: int, held_out: float, options: Options, *, largest_batch: int = 128, **changes: Any
+) -> Recipe:
     """Returns the talk's SGD, or about 450 steps of it. The batch size keeps its count of steps."""
-    steps = -(-count // 128)
+    steps = -(-count // largest_batch)
     recipe = Recipe(501, count // steps, schedule="halving", optimizer="sgd", examples=count)
     if options.is_reduced:
         recipe = dataclasses.replace(recipe, epochs=450 // steps, schedule="one-cycle")
