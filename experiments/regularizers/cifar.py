@@ -31,7 +31,7 @@ def tuners(options: Options) -> list[Tuner]:
     found: list[Tuner] = []
     for model, augmented in itertools.product(("vgg11", "resnet18-nobn"), (False, True)):
         name = f"{model}, 1,000 images, {'with' if augmented else 'no'} augmentation"
-        # A step of the ResNet costs about four of the VGG's.
+        # A step of the ResNet costs several of the VGG's.
         batch = 64 if options.is_reduced and model != "vgg11" else 128
         changes = AUGMENTATION if augmented else {}
         recipe = few_examples(1000, 0.2, options, largest_batch=batch, **changes)
