@@ -19,14 +19,22 @@ class Preset:
     width: int
     width_without_subsampling: int
     recipe: Recipe
+    dense_plans: bool = False
+    far_shifts: bool = True
 
 
 # The paper names Adam, no augmentation, up to 100 epochs, and the checkpoint near 80%.
 _PAPER = Recipe(100, learning_rate=1e-3, schedule="constant", target_error=0.2, shift_images=2500)
 PRESETS: dict[PresetName, Preset] = {
     "cpu": Preset(16, 8, Recipe(epochs=4, shift_images=1000)),
-    # At a constant rate, these are the first epochs of a `paper` run.
-    "full-width": Preset(64, 64, dataclasses.replace(_PAPER, epochs=10)),
+    # The first epochs of a `paper` run, made as cheap as they can be for a CPU.
+    "full-width": Preset(
+        64,
+        64,
+        dataclasses.replace(_PAPER, stop_at_target=True, shift_images=250),
+        dense_plans=True,
+        far_shifts=False,
+    ),
     "paper": Preset(64, 64, _PAPER),
 }
 
@@ -63,7 +71,7 @@ class Cell:
         changes = {name: value for name, value in self.changes if name not in _RECIPE_FIELDS}
         spec = models.resolve(self.model, **changes)
         width = preset.width_without_subsampling if spec.subsample == "none" else preset.width
-        return dataclasses.replace(spec, width=width)
+        return dataclasses.replace(spec, width=width, dense_plans=preset.dense_plans)
 
     def recipe(self, preset: Preset) -> Recipe:
         changes = {name: value for name, value in self.changes if name in _RECIPE_FIELDS}

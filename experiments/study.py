@@ -59,7 +59,8 @@ class Study(Options):
 
     def _run(self, cell: Cell) -> None:
         run = self.train(cell)
-        row = _score(run, data.load(run.manifest["source"], "test"), far=cell.far_shifts)
+        far = cell.far_shifts and PRESETS[self.preset].far_shifts
+        row = _score(run, data.load(run.manifest["source"], "test"), far=far)
         self.epochs.replace(self._key(cell), list(map(_to_row, run.history)))
         self.scores.replace(self._key(cell), [row])  # last, as it marks the cell finished
 

@@ -21,9 +21,10 @@ from gaussjax.train.recipe import Recipe
 from gaussjax.train.step import initial_state, make_optimizer, make_step
 
 TORCH = "PyTorch resnet18 with BlurPool"
+PLANNED = "resnet18 with dense_plans"
 # The first model of each race is the stock one, and the last is timed for inference only.
 _FAMILIES = {
-    18: ("resnet18", "gaussnet18", "gaussnet18-stable", "gaussnet18-nosub"),
+    18: ("resnet18", PLANNED, "gaussnet18", "gaussnet18-stable", "gaussnet18-nosub"),
     50: ("resnet50", "gaussnet50", "gaussnet50-large"),
 }
 
@@ -98,6 +99,8 @@ def batch_sizes(settings: Settings, *, cpu: tuple[int, ...]) -> tuple[int, ...]:
 
 def _create(name: str, settings: Settings, **changes: Any) -> models.ResNet:
     small: dict[str, Any] = {"width": 4, "blocks": (1, 1)} if settings.tiny else {}
+    if name == PLANNED:
+        name, changes = "resnet18", changes | {"dense_plans": True}
     # Residuals of 0 would hide a wrong layer from the checks.
     return models.create(name, rngs=nnx.Rngs(0), zero_residuals=False, **small, **changes)
 

@@ -29,6 +29,8 @@ class Architecture(Spec):
         truncate: The layers' Gaussians end at this many sigmas.
         tolerance: As in `gauss_conv`.
         method: As in `gauss_conv`.
+        dense_plans: Whether ordinary convolutions take this library's plans too. The function
+            is the same, and a wide network is faster on a CPU. Without, they are XLA's.
         mode: The border rule, everywhere.
         readout: A kind of `nn.Readout`.
         activation: The nonlinearity.
@@ -50,6 +52,7 @@ class Architecture(Spec):
     truncate: float = 4.0
     tolerance: float = 0.0
     method: str = "auto"
+    dense_plans: bool = False
     mode: Mode = "constant"
     readout: readouts.Kind = "mean"
     activation: Literal["relu", "gelu"] = "relu"

@@ -31,7 +31,7 @@ class ConvNorm(nnx.Module):
         shared |= {} if spec.batch_norm else {"kernel_init": TORCH_UNIFORM}
         self.conv: GaussConv | DenseConv
         if sigma is None:
-            self.conv = DenseConv(*features, size, use_bias=False, **shared)
+            self.conv = DenseConv(*features, size, use_bias=False, plans=spec.dense_plans, **shared)
         else:
             names = ("learn_sigma", "truncate", "tolerance", "method")
             options = {name: getattr(spec, name) for name in names}

@@ -10,8 +10,8 @@ from flax import nnx
 
 from gaussjax.models.network import TORCH_UNIFORM, Network, Spec
 from gaussjax.nn import GaussConv, Standardize, Subsample
+from gaussjax.nn.dense_conv import FastestPlan
 from gaussjax.ops.arguments import as_floats, spatial_axes, whole_number
-from gaussjax.ops.dense import correlate
 
 _HE_BY_OUTPUTS = nnx.initializers.variance_scaling(2, "fan_out", "normal")
 # Smoothing weakens a signal, and with no batch norm to restore it, Flax's scale would never learn.
@@ -101,13 +101,8 @@ def _conv(spec: VGGSpec, inputs: int, outputs: int, **options: Any) -> nnx.Conv 
     if spec.sigma is not None:
         options |= {"kernel_init": _FOR_SMOOTHING}
         return GaussConv(inputs, outputs, sigma=spec.sigma, ndim=spec.ndim, **options)
-    options |= {"kernel_init": _HE_BY_OUTPUTS, "conv_general_dilated": _fastest}
+    options |= {"kernel_init": _HE_BY_OUTPUTS, "conv_general_dilated": FastestPlan()}
     return nnx.Conv(inputs, outputs, (spec.size,) * spec.ndim, **options)
-
-
-def _fastest(x: jax.Array, kernel: jax.Array, *_: Any, **__: Any) -> jax.Array:
-    """Ignores the options that Flax passes: these layers have stride 1 and zero borders."""
-    return correlate(x, kernel)
 
 
 def _pairs(x: jax.Array, axes: tuple[int, ...]) -> jax.Array:

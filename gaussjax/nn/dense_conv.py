@@ -1,5 +1,6 @@
 """An ordinary convolution, with this library's borders and sampling grid."""
 
+import dataclasses
 from typing import Any
 
 import jax
@@ -8,7 +9,7 @@ from flax import nnx
 from jax import lax
 
 from gaussjax.ops.borders import Mode, check_mode, margins
-from gaussjax.ops.dense import windows, with_margins
+from gaussjax.ops.dense import correlate, windows, with_margins
 from gaussjax.ops.plans import choice
 
 
@@ -16,7 +17,8 @@ class DenseConv(nnx.Conv):
     """A square 2-D `nnx.Conv` that takes any border rule and samples at 0, stride, 2 · stride...
 
     Flax's `SAME` starts at 1 when the stride is 2, off the grid of `GaussConv` and `Subsample`.
-    Other keywords go to `nnx.Conv`.
+    With `plans`, a layer with no stride, dilation or groups takes the library's fastest plan, such
+    as Winograd's, instead of XLA's convolution. Other keywords go to `nnx.Conv`.
     """
 
     def __init__(
@@ -26,6 +28,7 @@ class DenseConv(nnx.Conv):
         size: int,
         *,
         mode: Mode = "constant",
+        plans: bool = False,
         **options: Any,
     ) -> None:
         check_mode(mode)
@@ -38,11 +41,25 @@ class DenseConv(nnx.Conv):
             conv_general_dilated=_convolve,
             **options,
         )
+        steps = (self.strides, self.input_dilation, self.kernel_dilation, self.feature_group_count)
+        self.plans = plans and all(step == 1 for step in jax.tree.leaves(steps))
+        if self.plans:
+            self.conv_general_dilated = FastestPlan(mode)
 
     def __call__(self, inputs: jax.Array, out_sharding: Any = None) -> jax.Array:
-        if self.mode != "constant":
+        if self.mode != "constant" and not self.plans:
             inputs = with_margins(inputs, self.kernel_size, self.mode)
         return super().__call__(inputs, out_sharding)
+
+
+@dataclasses.dataclass(frozen=True)
+class FastestPlan:
+    """A `conv_general_dilated` for a plain layer at stride 1. It ignores Flax's options."""
+
+    mode: Mode = "constant"
+
+    def __call__(self, x: jax.Array, kernel: jax.Array, *_: Any, **__: Any) -> jax.Array:
+        return correlate(x, kernel, self.mode)
 
 
 def _convolve(

@@ -22,7 +22,7 @@ from gaussjax.report.progress import progress_bar
 from gaussjax.train import start
 from gaussjax.train.reading import epoch_batches, read_batches
 from gaussjax.train.recipe import Recipe
-from gaussjax.train.run import Run
+from gaussjax.train.run import History, Run
 from gaussjax.train.step import State, Step, initial_state, make_optimizer, make_step, with_state
 from gaussjax.train.validation import split_rows, validate
 
@@ -70,7 +70,7 @@ def fit(
     with Run.claim(folder, settings, about) as run:
         history, done, held_out = run.history, run.epoch, data.take(validation_rows)
         run.export_history(history)
-        if history and done == recipe.epochs:
+        if _is_over(history, recipe):
             return run
         model, started = build(spec, rngs=nnx.Rngs(recipe.seed)), time.perf_counter()
         layers = linear_layers(model, data.images) if recipe.spectral_radius else None
@@ -103,6 +103,8 @@ def fit(
             record(state, 0, {})
 
         for epoch in range(done + 1, recipe.epochs + 1):
+            if _is_over(history, recipe):
+                break
             order = epoch_batches(training_rows, recipe.batch_size, recipe.seed, epoch)
             bar = progress_bar(
                 f"{name} epoch {epoch}/{recipe.epochs}", quiet=quiet, total=len(order)
@@ -127,6 +129,10 @@ def train_epoch(step: Step, state: State, batches: Iterable[tuple]) -> tuple[Sta
     _check_loss(_total(state["params"]))  # the last step may be the one that diverged
     means = {name: np.mean(jax.device_get([m[name] for m in metrics])) for name in metrics[0]}
     return state, {f"train_{name}": float(value) for name, value in means.items()}
+
+
+def _is_over(history: History, recipe: Recipe) -> bool:
+    return any(recipe.ends_after(row["epoch"], row["validation_error"]) for row in history)
 
 
 @jax.jit

@@ -31,6 +31,8 @@ class Recipe(Regularization):
     """Train in evaluation mode, so that batch norm keeps its statistics."""
     target_error: float | None = None
     """Use the epoch whose validation error is nearest this fraction, instead of the last."""
+    stop_at_target: bool = False
+    """Stop early, once the validation error is no more than `target_error`."""
     seed: int = 0
     """Fixes the initial weights, the order of the batches and every random draw."""
     validation_fraction: float = 0.05
@@ -56,6 +58,11 @@ class Recipe(Regularization):
         """Returns the recipe as it applies in an epoch, counting from 1."""
         return self if epoch > self.epochs // 4 else dataclasses.replace(self, shift_penalty=0.0)
 
+    def ends_after(self, epoch: int, validation_error: float) -> bool:
+        """Tells whether training is over after an epoch with this result."""
+        arrived = self.stop_at_target and validation_error <= (self.target_error or 0)
+        return arrived or epoch == self.epochs
+
     def check(self, least_epochs: int = 1) -> None:
         """Refuses values that cannot work."""
         minima = {"epochs": least_epochs, "batch_size": 2} | dict.fromkeys(_COUNTS, 1)
@@ -69,6 +76,8 @@ class Recipe(Regularization):
                 raise ValueError(f"{name} is {value}; use {least} or more.")
         if self.learning_rate == 0:
             raise ValueError(f"learning_rate is {self.learning_rate}; use a positive number.")
+        if self.stop_at_target and self.target_error is None:
+            raise ValueError("stop_at_target has no target; use a target_error, such as 0.2.")
         if not 0 < self.validation_fraction < 1:
             raise ValueError(
                 f"validation_fraction is {self.validation_fraction}; use a share between 0 and 1."

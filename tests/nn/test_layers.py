@@ -72,6 +72,19 @@ def test_dense_conv_matches_scipy(strides, size, space, mode):
     ref.assert_close(conv(x), expected[::strides, ::strides, None])
 
 
+@pytest.mark.parametrize("mode", ["constant", "wrap"])
+@pytest.mark.parametrize("options", [{}, {"strides": (1, 2)}, {"feature_group_count": 2}])
+def test_plans_change_neither_a_dense_conv_nor_its_gradient(options, mode):
+    x = ref.noise(8, 13, 11, 32)  # large enough for Winograd's plan
+
+    def output_and_gradient(plans):
+        conv = DenseConv(32, 32, 3, mode=mode, plans=plans, rngs=nnx.Rngs(0), **options)
+        return conv(x), nnx.grad(lambda conv: (conv(x) ** 2).sum())(conv)["kernel"][...]
+
+    for ours, xla in zip(output_and_gradient(True), output_and_gradient(False), strict=True):
+        ref.assert_close(ours, xla)
+
+
 def test_standardize_fits_each_channel_and_takes_bytes():
     pixels = np.random.default_rng(0).integers(256, size=(9, 4, 4, 2), dtype=np.uint8)
     pixels[..., 1] = 7

@@ -149,7 +149,14 @@ def test_validation_rows_are_apart_from_training_and_the_same_for_every_seed():
 
 
 @pytest.mark.parametrize(
-    "changes", [{"epochs": 0}, {"learning_rate": 0}, {"validation_fraction": 1}, {"batch_size": 97}]
+    "changes",
+    [
+        {"epochs": 0},
+        {"learning_rate": 0},
+        {"validation_fraction": 1},
+        {"batch_size": 97},
+        {"stop_at_target": True},
+    ],
 )
 def test_a_bad_recipe_is_refused_before_anything_is_written(tmp_path, changes):
     with pytest.raises(ValueError, match="; use"):
@@ -169,6 +176,16 @@ def test_target_error_keeps_and_loads_the_nearest_epoch(finished, tmp_path, monk
     assert (run.chosen_epoch, run.epoch) == (2, 3)
     assert sorted(path.name for path in (tmp_path / "checkpoints").iterdir()) == ["2", "3"]
     np.testing.assert_array_equal(run.load_model().head.kernel[...], seen[1])
+
+
+def test_stopping_at_the_target_is_final(tmp_path, monkeypatch):
+    validate, errors = loop.validate, iter([0.22, 0.1])
+    monkeypatch.setattr(
+        loop, "validate", lambda *a: validate(*a) | {"validation_error": next(errors)}
+    )
+    for _ in range(2):
+        run = train(tmp_path, target_error=0.2, stop_at_target=True)
+        assert (run.chosen_epoch, run.epoch) == (1, 2)
 
 
 def test_the_stable_preset_brings_a_penalty_that_starts_late(tmp_path):
