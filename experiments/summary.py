@@ -44,7 +44,8 @@ def caption(study: Study) -> str:
         else f"the one nearest {recipe.target_error:.0%} validation error"
     )
     scale = "" if study.preset == "paper" else ", a reduced run"
+    epochs = "the epochs up to the target" if recipe.stop_at_target else f"{recipe.epochs} epochs"
     return (
-        f"Preset `{study.preset}`{scale}: {recipe.epochs} epochs, of which {scored} is scored on "
+        f"Preset `{study.preset}`{scale}: {epochs}, of which {scored} is scored on "
         "all test images. ± is the standard deviation over seeds."
     )
