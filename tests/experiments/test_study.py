@@ -71,9 +71,17 @@ def test_table_1_is_the_papers(name):
     assert 8 * outputs / 2**20 == pytest.approx(paper.SIZES[name][1], rel=0.02)
 
 
-@pytest.mark.parametrize("name", ["tables_2_to_5", "figure_7", "stable"])
-def test_committed_tables_are_those_of_the_stored_results(name, tmp_path, monkeypatch):
-    stored = Study(draw=True)
+@pytest.mark.parametrize(
+    ("name", "preset"),
+    [
+        ("tables_2_to_5", "cpu"),
+        ("tables_2_to_5", "full-width"),
+        ("figure_7", "cpu"),
+        ("stable", "cpu"),
+    ],
+)
+def test_committed_tables_are_those_of_the_stored_results(name, preset, tmp_path, monkeypatch):
+    stored = Study(preset=preset, draw=True)
     committed = stored.output(f"{name}.md").read_text("utf-8")
     monkeypatch.setattr(Study, "output", lambda _, file: tmp_path / file)
     getattr(importlib.import_module(f"experiments.{name}"), name)(stored)
